@@ -1,0 +1,22 @@
+PYTHON ?= python3
+BIN := .env/bin
+
+.PHONY: env demo test lint
+
+env: .env/.built
+
+.env/.built: environment.yml pyproject.toml
+	$(PYTHON) scripts/build_env.py environment.yml .env
+	touch $@
+
+demo: env
+	$(BIN)/gridquorum demo
+
+test: env
+	$(BIN)/python -m pytest
+
+lint: env
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

@@ -1,0 +1,56 @@
+"""Build an environment from an environment.yml, and install this checkout into it.
+
+Usage: python3 scripts/build_env.py environment.yml PREFIX
+
+It needs no conda tool: py-rattler, put in a temporary folder, solves and installs the packages.
+"""
+
+import asyncio
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+TOOLS = ["py-rattler==0.30.2", "pyyaml==6.0.5"]
+
+
+def pip_install(python, *arguments):
+    quiet = {"PIP_ROOT_USER_ACTION": "ignore", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+    command = [str(python), "-m", "pip", "install", "--quiet", *map(str, arguments)]
+    subprocess.run(command, check=True, env={**os.environ, **quiet})
+
+
+def python_with_pip(scratch):
+    if importlib.util.find_spec("pip"):
+        return sys.executable
+    subprocess.run([sys.executable, "-m", "venv", str(scratch / "venv")], check=True)
+    return scratch / "venv" / "bin" / "python"
+
+
+async def install_conda_packages(channels, specs, prefix):
+    import rattler
+
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(channels, specs, virtual_packages=machine)
+    await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+
+
+def build(listing, prefix, scratch):
+    pip_install(python_with_pip(scratch), "--target", scratch / "tools", *TOOLS)
+    sys.path.insert(0, str(scratch / "tools"))
+    import yaml
+
+    wanted = yaml.safe_load(listing.read_text())
+    *specs, wheels = wanted["dependencies"]
+    asyncio.run(install_conda_packages(wanted["channels"], specs, prefix))
+    pip_install(prefix / "bin" / "python", *wheels["pip"], "--editable", CHECKOUT)
+
+
+if __name__ == "__main__":
+    listing, prefix = (Path(argument).resolve() for argument in sys.argv[1:])
+    print(f"Building {prefix.name}/ from {listing.name}; this takes a minute or two.", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        build(listing, prefix, Path(scratch))

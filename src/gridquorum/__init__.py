@@ -1,0 +1,1 @@
+"""A job is done when enough tasks have answered."""

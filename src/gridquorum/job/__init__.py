@@ -1,0 +1,1 @@
+"""The job file, and what a user's solver sees."""

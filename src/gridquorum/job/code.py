@@ -1,0 +1,68 @@
+"""Find the function that a job names as `file.py:name` or `package.module:name`."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from gridquorum.errors import InputError
+
+__all__ = ["check_reference", "load_function"]
+
+
+def check_reference(reference: str, folder: Path) -> None:
+    """Raise an `InputError` unless `reference` can name a function. None of its code is run."""
+    source, _, name = reference.rpartition(":")
+    if not source or not name.isidentifier():
+        raise InputError('write "file.py:function" or "package.module:function"')
+    if source.endswith(".py"):
+        _check_file(folder / Path(source).expanduser(), name)
+        return
+    package = source.partition(".")[0]
+    beside = (folder / package).is_dir() or (folder / f"{package}.py").is_file()
+    if not beside and not (package and importlib.util.find_spec(package)):
+        raise InputError(f"there is no module {package!r}: install it, or name a .py file")
+
+
+def _check_file(path: Path, name: str) -> None:
+    try:
+        code = compile(path.read_bytes(), path, "exec")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; paths are relative to the job file") from None
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
+    # A star import, which compiles to the constant ("*",), may bring any name.
+    if name not in code.co_names and ("*",) not in code.co_consts:
+        raise InputError(f"{path} does not define {name!r}: name a function that it does")
+
+
+def load_function(reference: str) -> Callable[..., Any]:
+    """Import the function. Files are relative to the working folder, which is the job's."""
+    source, _, name = reference.rpartition(":")
+    if source.endswith(".py"):
+        module = _run_file(Path(source).expanduser().resolve())
+    else:
+        _look_in(Path.cwd())
+        module = importlib.import_module(source)
+    function: Callable[..., Any] = getattr(module, name)
+    return function
+
+
+def _look_in(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+
+
+@cache
+def _run_file(path: Path) -> ModuleType:
+    _look_in(path.parent)
+    name = path.stem if path.stem not in sys.modules else f"{path.stem}_of_the_job"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

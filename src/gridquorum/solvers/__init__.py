@@ -1,0 +1,1 @@
+"""Built-in solvers, written on the public solver interface alone."""
