@@ -1,0 +1,1 @@
+"""Schemes, coefficients, hierarchical transforms and the sparse grid. No MPI."""

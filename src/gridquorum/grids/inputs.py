@@ -1,0 +1,102 @@
+"""Checks of what callers pass to the transforms."""
+
+import math
+import operator
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gridquorum.errors import InputError
+from gridquorum.grids.axes import Level
+
+__all__ = ["check_formula", "check_grids", "check_level", "check_memory", "zeros_for"]
+
+# Node numbers must fit in 64 bits, with room for a base.
+_MAX_LEVEL = 50
+
+
+def check_level(level: Any, dimension: int | None = None) -> Level:
+    """A level as a tuple of ints."""
+    try:
+        checked = tuple(map(operator.index, level))
+    except TypeError:
+        checked = ()
+    if not checked or min(checked) < 0 or max(checked) > _MAX_LEVEL:
+        raise InputError(
+            f"{level!r} is no level: give a whole number from 0 to {_MAX_LEVEL} for each axis"
+        )
+    if dimension is not None and len(checked) != dimension:
+        raise InputError(f"level {checked} has {len(checked)} axes, where {dimension} are needed")
+    return checked
+
+
+def check_formula(formula: Mapping[Level, int]) -> dict[Level, int]:
+    """A formula in sorted order of level, without its zeros."""
+    checked: dict[Level, int] = {}
+    dimension = None
+    for level, coefficient in formula.items():
+        level = check_level(level, dimension)
+        dimension = len(level)
+        if not isinstance(coefficient, int | float | np.number) or coefficient % 1 != 0:
+            raise InputError(f"grid {level} has the coefficient {coefficient!r}: use whole numbers")
+        if coefficient:
+            checked[level] = int(coefficient)
+    if not checked:
+        raise InputError("the formula is empty: give a coefficient to at least one grid")
+    return dict(sorted(checked.items()))
+
+
+def check_grids(
+    arrays: Mapping[Level, ArrayLike], levels: list[Level], shape: Callable[[Level], Level]
+) -> dict[Level, NDArray[Any]]:
+    """The arrays of `levels`, uncopied, each with its level's shape and the same field axes."""
+    grids: dict[Level, NDArray[Any]] = {}
+    for level in levels:
+        if level not in arrays:
+            raise InputError(f"grid {level} is missing: give its array, or a formula without it")
+        grid = grids[level] = _numbers(arrays[level], level)
+        if grid.shape[: len(level)] != shape(level):
+            raise InputError(
+                f"grid {level} has the shape {grid.shape}, which must begin with {shape(level)}: "
+                "check `points`, `base` and the order of the axes"
+            )
+        fields, expected = grid.shape[len(level) :], grids[levels[0]].shape[len(level) :]
+        if fields != expected:
+            raise InputError(
+                f"grid {level} has the field axes {fields}, but grid {levels[0]} has {expected}: "
+                "give every grid the same fields"
+            )
+    return grids
+
+
+def zeros_for(grids: Mapping[Level, NDArray[Any]], points: int) -> NDArray[Any]:
+    """Zeros for that many points, with the grids' field axes and the type that their sums have."""
+    level, grid = next(iter(grids.items()))
+    is_complex = any(grid.dtype.kind == "c" for grid in grids.values())
+    return np.zeros((points, *grid.shape[len(level) :]), complex if is_complex else float)
+
+
+def check_memory(level: Level, shape: tuple[int, ...], itemsize: int) -> None:
+    """Refuse a grid that cannot fit, which the system might otherwise promise and then kill."""
+    needed = math.prod(shape) * itemsize
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    # Building a grid takes up to as much again in scratch.
+    if 2 * needed > memory:
+        raise InputError(
+            f"grid {level} has the shape {shape} and needs twice {needed / 2**30:.3g} GiB to "
+            f"build, but the memory is {memory / 2**30:.3g} GiB: ask for a coarser level, or "
+            "evaluate at the points that you need"
+        )
+
+
+def _numbers(array: ArrayLike, level: Level) -> NDArray[Any]:
+    try:
+        grid = np.asarray(array)
+    except ValueError as error:
+        raise InputError(f"grid {level} is no array: {error}") from None
+    if grid.dtype.kind not in "biufc":
+        raise InputError(f"grid {level} holds {grid.dtype}: give real or complex numbers")
+    return grid

@@ -1,0 +1,104 @@
+"""The part of a sparse grid that one reducer makes, and the whole from its parts."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gridquorum.errors import InputError
+from gridquorum.grids.axes import Axes, Axis, Level
+from gridquorum.grids.blocks import Blocks
+from gridquorum.grids.formula import downset
+from gridquorum.grids.inputs import check_formula
+from gridquorum.grids.partition import Share
+from gridquorum.grids.sparse import SparseGrid, sum_surpluses
+
+__all__ = ["Part", "assemble", "combine_part", "warm_up"]
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The surpluses in one share's box.
+
+    `tiles` has a row for each block of the downset, with three groups of d columns: the block's
+    level, where the box begins in the block, and the box's shape, which may be empty.
+    `surpluses` has the shape (points, *fields): the boxes in the rows' order, each in C order.
+    """
+
+    tiles: NDArray[np.int64]
+    surpluses: NDArray[Any]
+
+
+def combine_part(
+    share: Share, arrays: Mapping[Level, ArrayLike], formula: Mapping[Level, int]
+) -> Part:
+    """Combine a share's local arrays. The surpluses have the bits that `combine` gives them."""
+    blocks, surpluses = sum_surpluses(share, arrays, check_formula(formula))
+    return Part(_tiles(blocks), surpluses)
+
+
+def assemble(axes: Axes, min_level: Level, parts: Sequence[Part]) -> SparseGrid:
+    """The sparse grid of all shares' parts, in any order. A single part is not copied.
+
+    `min_level` is the scheme's. The sparse grid begins where the formula does, as in `combine`.
+    """
+    levels = _levels(parts, min_level)
+    top = tuple(map(max, zip(*levels, strict=True)))
+    blocks = Blocks(Share.whole(axes, levels[0], top).spans, levels)
+    if len(parts) == 1 and np.array_equal(parts[0].tiles, _tiles(blocks)):
+        return SparseGrid(axes, levels, parts[0].surpluses)
+    # A share without points may not have learnt the fields or the type.
+    filled = [part for part in parts if len(part.surpluses)] or parts
+    dtype = np.result_type(*{part.surpluses.dtype for part in filled})
+    surpluses = np.empty((blocks.size, *filled[0].surpluses.shape[1:]), dtype)
+    covered = np.zeros(blocks.size, bool)
+    for part in filled:
+        _place(part, blocks, surpluses, covered)
+    if not covered.all() or sum(len(part.surpluses) for part in parts) != blocks.size:
+        raise InputError("the parts have gaps or overlaps: give the part of every share, once")
+    return SparseGrid(axes, levels, surpluses)
+
+
+def warm_up() -> None:
+    """Load or compile the kernels that a reducer needs. They serve every shape and type."""
+    share = Share.whole((Axis("periodic"),), (0,), (1,))
+    arrays = {(0,): np.zeros(1), (1,): np.zeros(2)}
+    combine_part(share, arrays, {(1,): 1})
+
+
+def _tiles(blocks: Blocks) -> NDArray[np.int64]:
+    return np.hstack([blocks.levels, blocks.starts, blocks.shapes])
+
+
+def _levels(parts: Sequence[Part], min_level: Level) -> tuple[Level, ...]:
+    """The downset that the parts' tiles name."""
+    dimension = len(min_level)
+    for part in parts:
+        if part.tiles.shape[1:] != (3 * dimension,):
+            raise InputError(f"tiles of the shape {part.tiles.shape} do not fit {dimension} axes")
+        if part.tiles[:, 2 * dimension :].prod(axis=1).sum() != len(part.surpluses):
+            raise InputError(f"a part's {len(part.surpluses)} surpluses do not fill its tiles")
+    levels = sorted({tuple(row) for part in parts for row in part.tiles[:, :dimension].tolist()})
+    if not levels or np.less(levels, min_level).any() or levels != downset(levels, levels[0]):
+        raise InputError(f"the parts' levels are no downset at or above the level {min_level}")
+    return tuple(levels)
+
+
+def _place(part: Part, blocks: Blocks, surpluses: NDArray[Any], covered: NDArray[np.bool_]) -> None:
+    """Copy each tile of a part into its block, and mark its points as covered."""
+    index = {tuple(level): block for block, level in enumerate(blocks.levels.tolist())}
+    fields, taken = surpluses.shape[1:], 0
+    for level, start, shape in part.tiles.reshape(len(part.tiles), 3, -1).tolist():
+        if count := math.prod(shape):
+            block = index[tuple(level)]
+            run, whole = slice(*blocks.offsets[block : block + 2]), blocks.shapes[block]
+            box = tuple(slice(low, low + size) for low, size in zip(start, shape, strict=True))
+            target = surpluses[run].reshape(*whole, *fields)[box]
+            if target.shape != (*shape, *part.surpluses.shape[1:]):
+                raise InputError(f"a tile of the shape {shape} does not fit the block {level}")
+            target[...] = part.surpluses[taken : taken + count].reshape(target.shape)
+            covered[run].reshape(whole)[box] = True
+            taken += count
