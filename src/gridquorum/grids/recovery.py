@@ -17,6 +17,14 @@ __all__ = ["best_formula", "donor"]
 _RADIX = 4**7
 # Ties are broken in favour of the grids at hand only among this many candidates or fewer.
 _MAX_TIE_BREAK = 200
+_OPTIONS = {
+    "output_flag": False,
+    "threads": 1,
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 0.0,
+    # It costs more than these small programs do. An older HiGHS ignores the name.
+    "mip_heuristic_run_feasibility_jump": False,
+}
 
 
 def donor(level: Level, available: Iterable[Level]) -> Level | None:
@@ -130,6 +138,7 @@ def _least_drop(
     The budget for that weight grows until the corners that it rules out are too heavy to matter.
     """
     neighbourhood = _Neighbourhood(downset, cubes)
+    # Any start is correct. This one mostly suffices: a top level moves a coefficient by one.
     budget = 8 + sum(abs(sum(cube.values())) for cube in cubes)
     while True:
         levels, beyond = neighbourhood.within(budget)
@@ -169,6 +178,7 @@ def _fewest_new_grids(program: "_Program", downset: set[Level], free: set[Level]
                 changes[grid][column] = sign
     uses = {}
     for grid, terms in changes.items():
+        # Unless `used` is 1, the drop must take the grid's coefficient from `before` to 0.
         before = sum(_cube(grid, downset, 1).values())
         reach, used = abs(before) + len(terms), program.add_column(1)
         program.add_row({**terms, used: reach}, before, 3 * reach)
@@ -198,17 +208,15 @@ class _Program:
     def minimize(self, weights: Mapping[int, int]) -> set[Level] | None:
         """The drop of least weight, or None. From then on, only drops as light are allowed.
 
-        The weights may span more than floating point can, so they are minimized a digit at a
-        time, from the leading one. The lower digits may yet make up for a worse leading part,
-        though by no more than they add to the solution in hand: that much is carried on.
+        The weights are powers of 4, and may span more than floating point can, so they are taken
+        a digit at a time, from the leading one. The lower digits may yet make up for a worse
+        leading part, but by no more than they add to the solution in hand: that much is carried.
         """
         least = min(weights.values(), default=1)
         rest = {column: weight // least for column, weight in weights.items()}
         carry: dict[int, int] = {}
         while True:
-            unit = max(
-                1, max(rest.values(), default=1) // _RADIX, max(carry.values(), default=1) // _RADIX
-            )
+            unit = max([_RADIX, *rest.values(), *carry.values()]) // _RADIX
             costs = {column: w // unit for column, w in (rest | carry).items() if w >= unit}
             rest = {column: weight for column, weight in rest.items() if weight < unit}
             if (values := self._solve(costs)) is None:
@@ -226,7 +234,7 @@ class _Program:
         """The unknowns at the least cost, or None if the rows cannot be met."""
         if any(not terms and not least <= 0 <= most for terms, least, most in self._rows):
             return None
-        import highspy  # not at the top: it loads numpy, and most runs never get here
+        import highspy  # not at the top: start-up time counts, and most runs never get here
 
         highs = highspy.Highs()
         for name, value in _OPTIONS.items():
@@ -261,12 +269,3 @@ class _Program:
 
 def _dot(terms: Mapping[int, int], values: list[int]) -> int:
     return sum(factor * values[column] for column, factor in terms.items())
-
-
-_OPTIONS = {
-    "output_flag": False,
-    "threads": 1,
-    "mip_rel_gap": 0.0,
-    "mip_abs_gap": 0.0,
-    "mip_heuristic_run_feasibility_jump": False,
-}

@@ -50,7 +50,14 @@ class Scheme:
     @cached_property
     def count(self) -> int:
         """The number of levels, found without listing them. Too many are an `InputError`."""
-        count = sum(self._totals([[1] * (span + 1) for span in self._spans]).values())
+        ways, work, count = {self._allowance: 1}, 0, 1
+        for price in sorted(self._prices, reverse=True):
+            count = sum(n * (slack // price + 1) for slack, n in ways.items())
+            work += sum(slack // price + 1 for slack in ways)
+            # The exact size of a scheme that will be refused is worth only so much waiting.
+            if min(count, work) > MAX_COUNT:
+                raise self._too_large(f"at least {max(count, self._least_count()):,}")
+            ways = _add_axis(ways, price, [1] * (MAX_LEVEL + 1))
         if count > MAX_COUNT:
             raise self._too_large(f"{count:,}")
         return count
@@ -85,7 +92,7 @@ class Scheme:
         """The points of all `grids` together, and those of the sparse grid. Lists no levels."""
         if len(axes) != len(self.min_level):
             raise InputError(f"{self} needs {len(self.min_level)} axes, but got {len(axes)}")
-        _ = self.count
+        _ = self.count  # refuses a huge scheme
         sizes = [
             [int(axis.size(level)) for level in range(least, most + 1)]
             for axis, least, most in zip(axes, self.min_level, self.max_level, strict=True)
@@ -110,7 +117,7 @@ class Scheme:
     @cached_property
     def _slacks(self) -> dict[Level, int]:
         """The slack of each level, in sorted order."""
-        _ = self.count
+        _ = self.count  # refuses a huge scheme
         found: list[tuple[Level, int]] = [((), self._allowance)]
         for least, price in zip(self.min_level, self._prices, strict=True):
             found = [
@@ -125,12 +132,7 @@ class Scheme:
         totals = {self._allowance: 1}
         # Short axes go first, so that the table is large only in the last passes.
         for price, row in sorted(zip(self._prices, factors, strict=True), reverse=True):
-            if sum(slack // price + 1 for slack in totals) > MAX_COUNT:
-                raise self._too_large(f"at least {self._least_count():,}")
-            before, totals = totals, defaultdict(int)
-            for slack, total in before.items():
-                for left, factor in zip(range(slack, -1, -price), row, strict=False):
-                    totals[left] += total * factor
+            totals = _add_axis(totals, price, row)
         return totals
 
     def _solved(self, slacks: Iterable[int]) -> set[int]:
@@ -153,7 +155,7 @@ class Scheme:
             price = -(-(len(ways) - 1) // span)
             for allowance in range(price, len(ways)):
                 ways[allowance] += ways[allowance - price]
-        return max(ways[-1], MAX_COUNT + 1)
+        return ways[-1]
 
     def _too_large(self, count: str) -> InputError:
         return InputError(
@@ -167,6 +169,15 @@ class Scheme:
         if level not in self._slacks:
             raise InputError(f"the lost level {level} is not one of the levels of {self}")
         return level
+
+
+def _add_axis(totals: dict[int, int], price: int, factors: list[int]) -> dict[int, int]:
+    """Sums by slack after one more axis, on which k steps multiply a term by `factors[k]`."""
+    after: dict[int, int] = defaultdict(int)
+    for slack, total in totals.items():
+        for left, factor in zip(range(slack, -1, -price), factors, strict=False):
+            after[left] += total * factor
+    return after
 
 
 def _as_level(value: Any, name: str) -> Level:
