@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from gridquorum.errors import InputError
 from gridquorum.grids.axes import Axes, Axis, Level
 from gridquorum.grids.blocks import Blocks
+from gridquorum.grids.differences import difference_norm
 from gridquorum.grids.formula import downset
 from gridquorum.grids.inputs import check_formula
 from gridquorum.grids.partition import Share
 from gridquorum.grids.sparse import SparseGrid, sum_surpluses
 
-__all__ = ["Part", "assemble", "combine_part", "warm_up"]
+__all__ = ["Part", "assemble", "combine_part", "difference_norm", "warm_up"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,7 @@ def warm_up() -> None:
     share = Share.whole((Axis("periodic"),), (0,), (1,))
     arrays = {(0,): np.zeros(1), (1,): np.zeros(2)}
     combine_part(share, arrays, {(1,): 1})
+    difference_norm(share, arrays, (1,))
 
 
 def _tiles(blocks: Blocks) -> NDArray[np.int64]:
