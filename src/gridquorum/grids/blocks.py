@@ -27,9 +27,9 @@ class Blocks:
     def __init__(self, spans: Sequence[Span], levels: Sequence[Level], parents: bool = True):
         self.min_level = levels[0]
         self.lines = _lines(tuple(spans), self.min_level, parents)
-        self.levels = np.array(levels, np.int64)
+        self.levels = tuple(levels)
         self.above = _above(levels)
-        self.starts, self.shapes = _boxes(spans, self.levels)
+        self.starts, self.shapes = _boxes(spans, np.array(levels, np.int64))
         self.offsets = np.concatenate([[0], np.cumsum(self.shapes.prod(axis=1))])
         self.size = int(self.offsets[-1])
 
@@ -44,8 +44,9 @@ class Blocks:
                 steps, room = self._plan(level, surpluses.size // self.size)
                 if room > scratch.size:
                     scratch = np.empty(room)
-                grid = readonly(np.require(grids[level], out.dtype, "CAE"))
+                grid = readonly(grids[level], out.dtype)
                 sweeps.split(steps, grid, scratch, surpluses, float(formula[level]))
+                del grid  # It may be a converted copy, which must go before the next is made.
 
     def merge(self, surpluses: NDArray[Any], level: Level, out: NDArray[Any]) -> None:
         """Fill `out` with a grid's values. Blocks that the downset lacks count as zero."""
@@ -54,11 +55,16 @@ class Blocks:
             steps, room = self._plan(level, math.prod(surpluses.shape[1:]) * out.itemsize // 8)
             sweeps.merge(steps, grid, np.empty(room), readonly(surpluses))
 
+    def view(self, flat: NDArray[Any], block: int) -> NDArray[Any]:
+        """One block of a flat array, in its own shape and with the array's field axes."""
+        run = flat[self.offsets[block] : self.offsets[block + 1]]
+        return run.reshape(*self.shapes[block], *flat.shape[1:])
+
     def _plan(self, level: Level, width: int) -> tuple[Ints, int]:
         rises = [own - low for own, low in zip(level, self.min_level, strict=True)]
         # Each sweep hangs from a block that both the grid and the downset have.
         blocks = min(math.prod([rise + 1 for rise in rises]), len(self.levels))
-        steps = np.empty((blocks * (sum(rises) + len(rises)), sweeps.LINE + 5), np.int64)
+        steps = np.empty((blocks * (sum(rises) + len(rises)), sweeps.SWEEP), np.int64)
         count, room = sweeps.plan(
             self.lines, self.above, self.offsets, np.array(rises, np.int64), width, steps
         )
@@ -115,4 +121,4 @@ def _line(span: Span, low: int, grid: int, block: int, parents: bool) -> tuple[i
         left = span.position(grid, (nodes[0] - 1) * scale)
         right = span.position(grid, (nodes[-1] + 1) * scale)
         reach = scale if len(nodes) > 1 or max(left, right) >= 0 else 0
-    return span.size(grid), first, nodes.step * scale, len(nodes), reach, left, right
+    return span.sizes[grid], first, nodes.step * scale, len(nodes), reach, left, right

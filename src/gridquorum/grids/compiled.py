@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 __all__ = ["Floats", "Ints", "helper", "kernel", "readonly", "unsigned"]
 
@@ -19,7 +19,12 @@ unsigned = np.uint64
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use and keep on disk. No fastmath: the bits must not depend on shapes."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(_Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:
+        # numba refuses to cache when both the package and the home folder are read-only.
+        return cast(_Function, numba.njit(**options)(function))
 
 
 def helper(function: _Function) -> _Function:
@@ -28,8 +33,9 @@ def helper(function: _Function) -> _Function:
     return cast(_Function, numba.njit(error_model="numpy", _nrt=False, **options)(function))
 
 
-def readonly(array: NDArray[Any]) -> Floats:
-    """A contiguous array as flat, read-only floats, so that one signature serves every input."""
-    flat = array.reshape(-1).view(np.float64)
-    flat.flags.writeable = False
+def readonly(array: NDArray[Any], dtype: DTypeLike | None = None) -> Floats:
+    """An array's values as flat, read-only floats, so that one signature serves every input."""
+    flat = np.ascontiguousarray(array, dtype).reshape(-1)
+    flat = (flat if flat.flags.aligned else flat.copy()).view(np.float64)
+    flat.setflags(write=False)
     return flat

@@ -33,7 +33,7 @@ def difference_norm(share: Share, arrays: Mapping[Level, ArrayLike], level: Leve
     values, owned = zeros_for(grids, 1), [span.owned(own) for span, own in spans]
     if not (values.size and all(owned)):
         return 0.0
-    grids = {corner: np.require(grid, values.dtype, "CAE") for corner, grid in grids.items()}
+    grids = {corner: np.ascontiguousarray(grid, values.dtype) for corner, grid in grids.items()}
     rows, total = max(_SLAB * len(grids[level]) // grids[level].size, 1), 0.0
     for start in range(0, len(owned[0]), rows):
         box = [owned[0][start : start + rows], *owned[1:]]
@@ -57,8 +57,8 @@ def _difference(
     outer = math.prod(fine.shape[:axis])
     inner = math.prod(fine.shape[axis + 1 :]) * fine.itemsize // 8
     _subtract(
-        readonly(np.ascontiguousarray(fine)),
-        readonly(np.ascontiguousarray(coarse)),
+        readonly(fine),
+        readonly(coarse),
         out.reshape(-1).view(np.float64),
         (outer, fine.shape[axis], coarse.shape[axis], inner),
         (nodes.start, nodes.stop, first - nodes.start),

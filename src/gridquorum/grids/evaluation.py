@@ -51,15 +51,11 @@ def _cores() -> int:
 
 
 def _axis_table(axes: Axes, blocks: Blocks) -> Ints:
+    """Each axis at the lowest level, and how many levels it has above that."""
+    heights = np.ptp(blocks.levels, axis=0)
     rows = [
-        (
-            axis.cells(low),
-            axis.nodes(low).start,
-            axis.size(low),
-            axis.points == "periodic",
-            top - low,
-        )
-        for axis, low, top in zip(axes, blocks.min_level, blocks.levels.max(axis=0), strict=True)
+        (axis.cells(low), axis.nodes(low).start, axis.size(low), axis.points == "periodic", height)
+        for axis, low, height in zip(axes, blocks.min_level, heights, strict=True)
     ]
     return np.array(rows, np.int64)
 

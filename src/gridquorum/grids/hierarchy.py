@@ -50,9 +50,14 @@ def _transform(
 ) -> NDArray[Any]:
     """Go to the blocks and back. One of the two ways transforms, and the other only moves."""
     level = check_level(level)
-    whole = Share.whole(make_axes(len(level), points, base=base), (0,) * len(level), level)
+    axes = make_axes(len(level), points, base=base)
+    # An axis without points at level 0 would double the number of blocks, with empty ones.
+    lowest = tuple(
+        0 if axis.size(0) else min(own, 1) for axis, own in zip(axes, level, strict=True)
+    )
+    whole = Share.whole(axes, lowest, level)
     grids = check_grids({level: array}, [level], whole.shape)
-    levels = list(product(*(range(own + 1) for own in level)))
+    levels = list(product(*(range(low, own + 1) for low, own in zip(lowest, level, strict=True))))
     blocks = Blocks(whole.spans, levels, parents=not inverse)
     surpluses = zeros_for(grids, blocks.size)
     blocks.split(grids, {level: 1}, surpluses)

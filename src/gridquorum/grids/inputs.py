@@ -4,6 +4,7 @@ import math
 import operator
 import os
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ __all__ = ["check_formula", "check_grids", "check_level", "check_memory", "zeros
 
 # Node numbers must fit in 64 bits, with room for a base.
 _MAX_LEVEL = 50
+_MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+_REAL = (int, float, np.integer, np.floating)
 
 
 def check_level(level: Any, dimension: int | None = None) -> Level:
@@ -35,12 +38,14 @@ def check_level(level: Any, dimension: int | None = None) -> Level:
 
 def check_formula(formula: Mapping[Level, int]) -> dict[Level, int]:
     """A formula in sorted order of level, without its zeros."""
+    if not isinstance(formula, Mapping):
+        raise InputError(f"the formula is a {type(formula).__name__}: give {{level: coefficient}}")
     checked: dict[Level, int] = {}
     dimension = None
     for level, coefficient in formula.items():
         level = check_level(level, dimension)
         dimension = len(level)
-        if not isinstance(coefficient, int | float | np.number) or coefficient % 1 != 0:
+        if not isinstance(coefficient, _REAL) or coefficient % 1 != 0:
             raise InputError(f"grid {level} has the coefficient {coefficient!r}: use whole numbers")
         if coefficient:
             checked[level] = int(coefficient)
@@ -50,9 +55,13 @@ def check_formula(formula: Mapping[Level, int]) -> dict[Level, int]:
 
 
 def check_grids(
-    arrays: Mapping[Level, ArrayLike], levels: list[Level], shape: Callable[[Level], Level]
+    arrays: Mapping[Level, ArrayLike],
+    levels: list[Level],
+    shape: Callable[[Level], tuple[int, ...]],
 ) -> dict[Level, NDArray[Any]]:
     """The arrays of `levels`, uncopied, each with its level's shape and the same field axes."""
+    if not isinstance(arrays, Mapping):
+        raise InputError(f"the arrays are a {type(arrays).__name__}: give {{level: array}}")
     grids: dict[Level, NDArray[Any]] = {}
     for level in levels:
         if level not in arrays:
@@ -82,12 +91,11 @@ def zeros_for(grids: Mapping[Level, NDArray[Any]], points: int) -> NDArray[Any]:
 def check_memory(level: Level, shape: tuple[int, ...], itemsize: int) -> None:
     """Refuse a grid that cannot fit, which the system might otherwise promise and then kill."""
     needed = math.prod(shape) * itemsize
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     # Building a grid takes up to as much again in scratch.
-    if 2 * needed > memory:
+    if 2 * needed > _MEMORY:
         raise InputError(
-            f"grid {level} has the shape {shape} and needs twice {needed / 2**30:.3g} GiB to "
-            f"build, but the memory is {memory / 2**30:.3g} GiB: ask for a coarser level, or "
+            f"grid {level} of the shape {shape} takes {Decimal(2 * needed) / 2**30:.3g} GiB to "
+            f"build, but the memory is {_MEMORY / 2**30:.3g} GiB: ask for a coarser level, or "
             "evaluate at the points that you need"
         )
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from operator import gt
 from typing import Any
 
 import numpy as np
@@ -36,8 +37,12 @@ class Share:
 
     def shape(self, level: Level) -> tuple[int, ...]:
         """The shape of the local array of a grid, with its halo and without field axes."""
-        self._check(level)
-        return tuple(map(Span.size, self.spans, level))
+        try:
+            return tuple([span.sizes[own] for span, own in zip(self.spans, level, strict=True)])
+        except (KeyError, ValueError):
+            low = tuple(span.min_level for span in self.spans)
+            high = tuple(span.max_level for span in self.spans)
+            raise InputError(f"grid {level} is not between the levels {low} and {high}") from None
 
     def cut(
         self, level: Level, block: NDArray[Any], offset: Sequence[int]
@@ -45,14 +50,19 @@ class Share:
         """What this share needs of the block at `offset` in a grid, and its local offset.
 
         The pieces of blocks that tile the grid tile the local array. None stands for no piece.
+        Whatever lies outside the grid is ignored, so check a block's extent before cutting it.
         """
-        self._check(level)
+        if not len(self.shape(level)) == len(offset) <= block.ndim:
+            raise InputError(
+                f"a block of the shape {block.shape} at {tuple(offset)} does not have the "
+                f"{len(level)} axes of grid {level}"
+            )
         picks, local_offset = [], []
         for span, own, start, length in zip(self.spans, level, offset, block.shape, strict=False):
             first = span.axis.nodes(own).start + int(start)
             overlaps = [
                 range(max(run.start - first, 0), min(run.stop - first, length))
-                for run in span.runs(own)
+                for run in span.runs[own]
             ]
             if not any(overlaps):
                 return None
@@ -62,33 +72,26 @@ class Share:
 
     def sample(self, local: NDArray[Any], fine_level: Level, coarse_level: Level) -> NDArray[Any]:
         """The local array of a coarser grid, from that of a finer one. It may be a view."""
-        self._check(fine_level)
-        self._check(coarse_level)
+        if local.shape[: len(self.shape(coarse_level))] != self.shape(fine_level):
+            raise InputError(f"an array of the shape {local.shape} is not of grid {fine_level}")
         if any(coarse > fine for fine, coarse in zip(fine_level, coarse_level, strict=True)):
             raise InputError(f"grid {fine_level} lacks points of grid {coarse_level}")
         return _gather(local, list(map(_samples, self.spans, fine_level, coarse_level)))
-
-    def _check(self, level: Level) -> None:
-        if len(level) != len(self.spans) or not all(
-            span.min_level <= own <= span.max_level
-            for span, own in zip(self.spans, level, strict=True)
-        ):
-            low = tuple(span.min_level for span in self.spans)
-            high = tuple(span.max_level for span in self.spans)
-            raise InputError(f"grid {level} is not between the levels {low} and {high}")
 
 
 def shares(axes: Axes, min_level: Level, max_level: Level, count: int) -> list[Share]:
     """Cut the domain into `count` boxes that hold about as much of the scheme's grids each."""
     if count < 1:
         raise InputError(f"the domain cannot be cut into {count} shares: use at least 1")
+    if not len(axes) == len(min_level) == len(max_level) or any(map(gt, min_level, max_level)):
+        raise InputError(f"{min_level} to {max_level} is no range of levels on {len(axes)} axes")
     return list(_bisect(Share.whole(axes, min_level, max_level), count))
 
 
 def _samples(span: Span, fine: int, coarse: int) -> list[range]:
     """Where the local array of level `fine` holds the nodes of that of level `coarse`."""
     step = 1 << (fine - coarse)
-    starts = [(span.position(fine, run.start * step), len(run)) for run in span.runs(coarse)]
+    starts = [(span.position(fine, run.start * step), len(run)) for run in span.runs[coarse]]
     return [range(start, start + length * step, step) for start, length in starts]
 
 
@@ -133,7 +136,7 @@ def _cuts(
         weights = _weights(share, index)
         for node in _nodes_near(span, Fraction(counts[0], sum(counts))):
             halves = replace(span, stop=node), replace(span, start=node)
-            loads = [sum(half.size(level) * w for level, w in weights.items()) for half in halves]
+            loads = [sum(half.sizes[level] * w for level, w in weights.items()) for half in halves]
             yield max(map(Fraction, loads, counts)), index, halves
 
 
@@ -156,7 +159,7 @@ def _weights(share: Share, index: int) -> dict[int, int]:
     budget = max(span.max_level - span.min_level for span in share.spans)
     within = [1] * (budget + 1)
     for span in share.spans[:index] + share.spans[index + 1 :]:
-        sizes = [(cost, span.size(level)) for level, cost in _costs(span, budget).items()]
+        sizes = [(cost, span.sizes[level]) for level, cost in _costs(span, budget).items()]
         within = [
             sum(size * within[left - cost] for cost, size in sizes if cost <= left)
             for left in range(budget + 1)

@@ -66,7 +66,7 @@ def assemble(axes: Axes, min_level: Level, parts: Sequence[Part]) -> SparseGrid:
 def warm_up() -> None:
     """Load or compile the kernels that a reducer needs. They serve every shape and type."""
     share = Share.whole((Axis("periodic"),), (0,), (1,))
-    arrays = {(0,): np.zeros(1), (1,): np.zeros(2)}
+    arrays: dict[Level, ArrayLike] = {(0,): np.zeros(1), (1,): np.zeros(2)}
     combine_part(share, arrays, {(1,): 1})
     difference_norm(share, arrays, (1,))
 
@@ -91,16 +91,15 @@ def _levels(parts: Sequence[Part], min_level: Level) -> tuple[Level, ...]:
 
 def _place(part: Part, blocks: Blocks, surpluses: NDArray[Any], covered: NDArray[np.bool_]) -> None:
     """Copy each tile of a part into its block, and mark its points as covered."""
-    index = {tuple(level): block for block, level in enumerate(blocks.levels.tolist())}
-    fields, taken = surpluses.shape[1:], 0
+    index = {level: block for block, level in enumerate(blocks.levels)}
+    taken = 0
     for level, start, shape in part.tiles.reshape(len(part.tiles), 3, -1).tolist():
         if count := math.prod(shape):
             block = index[tuple(level)]
-            run, whole = slice(*blocks.offsets[block : block + 2]), blocks.shapes[block]
             box = tuple(slice(low, low + size) for low, size in zip(start, shape, strict=True))
-            target = surpluses[run].reshape(*whole, *fields)[box]
+            target = blocks.view(surpluses, block)[box]
             if target.shape != (*shape, *part.surpluses.shape[1:]):
                 raise InputError(f"a tile of the shape {shape} does not fit the block {level}")
             target[...] = part.surpluses[taken : taken + count].reshape(target.shape)
-            covered[run].reshape(whole)[box] = True
+            blocks.view(covered, block)[box] = True
             taken += count

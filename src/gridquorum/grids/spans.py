@@ -1,7 +1,7 @@
 """A stretch of one axis, and the halo that its transforms read."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 
 from gridquorum.grids.axes import Axis
 
@@ -32,32 +32,31 @@ class Span:
         shift = self.max_level - level
         return range(-(-self.start >> shift), -(-self.stop >> shift))
 
-    def runs(self, level: int) -> tuple[range, ...]:
-        """The nodes of a local array: the owned ones as one run, and each of the halo as one."""
-        return _runs(self, level)
+    @cached_property
+    def runs(self) -> dict[int, list[range]]:
+        """Each level's local nodes: the owned ones as one run, and each of the halo as another."""
+        levels = range(self.min_level, self.max_level + 1)
+        return {level: self._runs(level) if self.start < self.stop else [] for level in levels}
 
-    def size(self, level: int) -> int:
-        """The length of a local array."""
-        return sum(map(len, self.runs(level)))
+    @cached_property
+    def sizes(self) -> dict[int, int]:
+        """The length of each level's local array."""
+        return {level: sum(map(len, runs)) for level, runs in self.runs.items()}
 
     def position(self, level: int, node: int) -> int:
         """Where a local array holds a node's value, or -1 on a boundary that is zero."""
         stored = self.axis.stored(level, node)
         if stored is None:
             return -1
-        return sum(len(range(run.start, min(run.stop, stored))) for run in self.runs(level))
+        return sum(len(range(run.start, min(run.stop, stored))) for run in self.runs[level])
 
-
-@lru_cache(maxsize=4096)
-def _runs(span: Span, level: int) -> tuple[range, ...]:
-    if span.start == span.stop:
-        return ()
-    owned = span.owned(level)
-    # Every ancestor outside the span is, on some level, the nearest node beyond one of its ends.
-    ancestors = set()
-    for coarse in range(span.min_level, level + 1):
-        shift = span.max_level - coarse
-        for node in (span.start >> shift, -(-(span.stop - 1) >> shift)):
-            ancestors.add(span.axis.stored(level, node << (level - coarse)))
-    halo = [range(node, node + 1) for node in ancestors if node is not None and node not in owned]
-    return tuple(sorted(filter(None, [owned, *halo]), key=lambda run: run.start))
+    def _runs(self, level: int) -> list[range]:
+        # Every ancestor outside the span is, on some level, the nearest node beyond one end.
+        ancestors = set()
+        for coarse in range(self.min_level, level + 1):
+            shift = self.max_level - coarse
+            for node in (self.start >> shift, -(-(self.stop - 1) >> shift)):
+                ancestors.add(self.axis.stored(level, node << (level - coarse)))
+        owned = self.owned(level)
+        halo = [range(n, n + 1) for n in ancestors if n is not None and n not in owned]
+        return sorted(filter(None, [owned, *halo]), key=lambda run: run.start)

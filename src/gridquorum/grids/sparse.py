@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import prod
+from operator import lt
 from typing import Any
 
 import numpy as np
@@ -44,16 +46,34 @@ class SparseGrid:
     def to_grid(self, level: Sequence[int]) -> NDArray[Any]:
         """The values on the full grid of any level, as a new array."""
         level = check_level(level, len(self.axes))
-        built = tuple(map(max, level, self.min_level))
-        shape = (*map(Axis.size, self.axes, built), *self.surpluses.shape[1:])
+        if any(map(lt, level, self.min_level)):
+            return self._sampled(level).to_grid(level)
+        shape = (*map(Axis.size, self.axes, level), *self.surpluses.shape[1:])
         check_memory(level, shape, self.surpluses.itemsize)
-        grid = np.empty(shape, self.surpluses.dtype)
-        within = all(map(int.__le__, built, self._max_level))
-        blocks = self._blocks if within else self._blocks_up_to(built)
-        blocks.merge(self._checked, built, grid)
-        if built == level:
-            return grid
-        return Share.whole(self.axes, level, built).sample(grid, built, level).copy()
+        is_finer = any(map(lt, self._max_level, level))
+        blocks = self._blocks_up_to(level) if is_finer else self._blocks
+        try:
+            grid = np.empty(shape, self.surpluses.dtype)
+            blocks.merge(self._checked, level, grid)
+        except MemoryError as error:
+            raise InputError(f"grid {level} does not fit in memory: {error}") from None
+        return grid
+
+    def _sampled(self, level: Level) -> "SparseGrid":
+        """The blocks that a grid reads, sampled on the axes where it is below `min_level`."""
+        steps = [1 << max(low - own, 0) for own, low in zip(level, self.min_level, strict=True)]
+        picks = tuple(
+            slice(axis.nodes(0).start * (step - 1), None, step)
+            for axis, step in zip(self.axes, steps, strict=True)
+        )
+        top, fields = tuple(map(max, level, self.min_level)), self.surpluses.shape[1:]
+        blocks = {
+            tuple(map(min, own, level)): self._blocks.view(self._checked, block)[picks]
+            for block, own in enumerate(self.levels)
+            if not any(map(lt, top, own))
+        }
+        runs = [run.reshape(prod(run.shape[: len(level)]), *fields) for run in blocks.values()]
+        return SparseGrid(self.axes, tuple(blocks), np.concatenate(runs))
 
     @cached_property
     def _max_level(self) -> Level:
@@ -72,7 +92,7 @@ class SparseGrid:
                 f"the sparse grid has {len(surpluses)} surpluses of {surpluses.dtype}, "
                 f"but its levels need {size} of float64 or complex128"
             )
-        return np.require(surpluses, requirements="CAE")
+        return np.ascontiguousarray(surpluses)
 
     def _blocks_up_to(self, level: Level) -> Blocks:
         top = tuple(map(max, level, self._max_level))
@@ -99,7 +119,7 @@ def combine(
     axes = make_axes(len(columns), points, box, base)
     whole = Share.whole(axes, tuple(map(min, columns)), tuple(map(max, columns)))
     blocks, surpluses = sum_surpluses(whole, arrays, formula)
-    return SparseGrid(axes, tuple(map(tuple, blocks.levels.tolist())), surpluses)
+    return SparseGrid(axes, blocks.levels, surpluses)
 
 
 def sum_surpluses(

@@ -9,7 +9,7 @@ import numpy as np
 
 from gridquorum.grids.compiled import Floats, Ints, helper, kernel, unsigned
 
-__all__ = ["LINE", "merge", "plan", "split"]
+__all__ = ["LINE", "SWEEP", "merge", "plan", "split"]
 
 # A line says where an axis of a local array has the points of one block: `count` of them,
 # `stride` apart from `first`. Their parents are `reach` to either side, or nowhere if that is 0,
@@ -17,9 +17,15 @@ __all__ = ["LINE", "merge", "plan", "split"]
 LINE = 7
 _SIZE, _FIRST, _STRIDE, _COUNT, _REACH, _LEFT, _RIGHT = range(LINE)
 # A sweep is a line, the rest of its array's shape, and where the array and the slab begin.
-_OUTER, _INNER, _ARRAY, _SLAB, _KIND = range(LINE, LINE + 5)
+SWEEP = LINE + 5
+_OUTER, _INNER, _ARRAY, _SLAB, _KIND = range(LINE, SWEEP)
+# An array begins in the scratch, unless it is the grid. A slab is in the scratch, is a block, or
+# is zero because the downset has none of its blocks.
 _IN_GRID = -1
 _SCRATCH, _BLOCK, _ZERO = range(3)
+# Short loops spend their time starting. So a patch of _PATCH floats runs across lines if each has
+# under _FEW_POINTS, and its innermost loop is along `inner` only if that is _WIDE.
+_PATCH, _FEW_POINTS, _WIDE = 256, 16, 8
 
 
 @kernel
@@ -29,6 +35,7 @@ def plan(
     """Fill in a grid's sweeps, in the order that merges it. Return their number and the scratch.
 
     `rises` is the grid's level less the minimum, and `lines[axis, rise, block's rise]` a line.
+    The walk is depth first, an axis for each depth, and `descend` is false on the way back up.
     """
     state = np.empty((7, len(rises) + 1), np.int64)
     axes, rise, block, outer, gap, inner, start = (
@@ -91,28 +98,7 @@ def split(sweeps: Ints, grid: Floats, scratch: Floats, surpluses: Floats, factor
         sweep = sweeps[index]
         array = grid if sweep[_ARRAY] == _IN_GRID else scratch
         slab = surpluses if sweep[_KIND] == _BLOCK else scratch
-        if sweep[_INNER] == 1:
-            _split_sweep(sweep, array, slab, factor, sweep[_INNER])
-        else:
-            _split_sweep(sweep, array, slab, factor, sweep[_INNER])
-
-
-@helper
-def _split_sweep(sweep: Ints, array: Floats, slab: Floats, factor: float, inner: int) -> None:
-    size, first, stride, count, reach, left, right = _line(sweep, inner)
-    origin, to, add = max(sweep[_ARRAY], 0), sweep[_SLAB], sweep[_KIND] == _BLOCK
-    for _ in range(sweep[_OUTER]):
-        for point in range(count):
-            at = first + point * stride
-            one, two, weight = _parents(at, reach, left, right, point == 0, point == count - 1)
-            for i in range(inner):
-                value = array[unsigned(origin + at + i)]
-                if reach:
-                    pair = array[unsigned(origin + one + i)] + array[unsigned(origin + two + i)]
-                    value -= weight * pair
-                slab[unsigned(to + i)] = slab[unsigned(to + i)] + factor * value if add else value
-            to += inner
-        origin += size
+        _sweep(sweep, slab, array, array, False, factor)
 
 
 @kernel
@@ -122,53 +108,73 @@ def merge(sweeps: Ints, grid: Floats, scratch: Floats, surpluses: Floats) -> Non
         sweep = sweeps[index]
         array = grid if sweep[_ARRAY] == _IN_GRID else scratch
         slab = surpluses if sweep[_KIND] == _BLOCK else scratch
-        if sweep[_INNER] == 1:
-            _merge_sweep(sweep, array, slab, sweep[_INNER])
-        else:
-            _merge_sweep(sweep, array, slab, sweep[_INNER])
+        _sweep(sweep, array, slab, array, True, 1.0)
 
 
 @helper
-def _merge_sweep(sweep: Ints, array: Floats, slab: Floats, inner: int) -> None:
-    size, first, stride, count, reach, left, right = _line(sweep, inner)
-    origin, source, zero = max(sweep[_ARRAY], 0), sweep[_SLAB], sweep[_KIND] == _ZERO
-    for _ in range(sweep[_OUTER]):
-        for point in range(count):
-            at = first + point * stride
-            one, two, weight = _parents(at, reach, left, right, point == 0, point == count - 1)
-            for i in range(inner):
-                value = 0.0 if zero else slab[unsigned(source + i)]
-                if reach:
-                    pair = array[unsigned(origin + one + i)] + array[unsigned(origin + two + i)]
-                    value += weight * pair
-                array[unsigned(origin + at + i)] = value
-            source += inner
-        origin += size
+def _sweep(
+    sweep: Ints, target: Floats, source: Floats, array: Floats, merging: bool, factor: float
+) -> None:
+    """Cover a sweep with patches that stay in cache: `inner`, by some points or by some lines."""
+    outer, count, inner = sweep[_OUTER], sweep[_COUNT], sweep[_INNER]
+    size, stride, limit = sweep[_SIZE] * inner, sweep[_STRIDE] * inner, max(_PATCH // inner, 1)
+    by_lines = count < _FEW_POINTS and count < outer
+    step, slab_step = (size, count * inner) if by_lines else (stride, inner)
+    steps = (step, slab_step, step) if merging else (slab_step, step, step)
+    arrays = target, source, array
+    add, zero = not merging and sweep[_KIND] == _BLOCK, merging and sweep[_KIND] == _ZERO
+    for line in range(0, outer, limit if by_lines else 1):
+        origin, point = max(sweep[_ARRAY], 0) + line * size, 0
+        while point < count:
+            # The outermost points have parents of their own, so each is a patch by itself.
+            points = 1 if by_lines or point == 0 else max(min(limit, count - 1 - point), 1)
+            length = min(limit, outer - line) if by_lines else points
+            own, one, two, weight = _stencil(sweep, point)
+            at, packed = origin + own * inner, sweep[_SLAB] + (line * count + point) * inner
+            one, two = origin + one * inner, origin + two * inner
+            starts = (at, packed, one, two) if merging else (packed, at, one, two)
+            rule = (weight if merging else -weight), factor, add, zero
+            if inner >= _WIDE or length == 1:
+                _patch(arrays, starts, length, steps, inner, (1, 1, 1), rule)
+            else:
+                _patch(arrays, starts, inner, (1, 1, 1), length, steps, rule)
+            point += points
 
 
 @helper
-def _line(sweep: Ints, inner: int) -> tuple[int, int, int, int, int, int, int]:
-    """A sweep's line, with its positions counted in floats."""
-    return (
-        sweep[_SIZE] * inner,
-        sweep[_FIRST] * inner,
-        sweep[_STRIDE] * inner,
-        sweep[_COUNT],
-        sweep[_REACH] * inner,
-        sweep[_LEFT] * inner,
-        sweep[_RIGHT] * inner,
-    )
+def _stencil(sweep: Ints, point: int) -> tuple[int, int, int, float]:
+    """The positions of a point and its parents, and the weight of each parent."""
+    own, reach = sweep[_FIRST] + point * sweep[_STRIDE], sweep[_REACH]
+    one = sweep[_LEFT] if point == 0 else own - reach
+    two = sweep[_RIGHT] if point == sweep[_COUNT] - 1 else own + reach
+    if reach == 0:
+        return own, own, own, 0.0
+    if one < 0 or two < 0:
+        # Beside a boundary of zero, the other parent counts twice at half the weight.
+        return own, max(one, two), max(one, two), 0.25
+    return own, one, two, 0.5
 
 
 @helper
-def _parents(
-    at: int, reach: int, left: int, right: int, is_first: bool, is_last: bool
-) -> tuple[int, int, float]:
-    """A point's parents and their weight. Beside a zero, the other one stands in at half weight."""
-    one = left if is_first else at - reach
-    two = right if is_last else at + reach
-    if one < 0:
-        return two, two, 0.25
-    if two < 0:
-        return one, one, 0.25
-    return one, two, 0.5
+def _patch(
+    arrays: tuple[Floats, Floats, Floats],
+    starts: tuple[int, int, int, int],
+    rows: int,
+    row_steps: tuple[int, int, int],
+    columns: int,
+    steps: tuple[int, int, int],
+    rule: tuple[float, float, bool, bool],
+) -> None:
+    """Set or add to a patch of the target: the source, plus the weighted parents."""
+    target, source, array = arrays
+    weight, factor, add, zero = rule
+    for row in range(rows):
+        for column in range(columns):
+            to = unsigned(starts[0] + row * row_steps[0] + column * steps[0])
+            at = unsigned(starts[1] + row * row_steps[1] + column * steps[1])
+            shift = row * row_steps[2] + column * steps[2]
+            value = 0.0 if zero else source[at]
+            if weight:
+                pair = array[unsigned(starts[2] + shift)] + array[unsigned(starts[3] + shift)]
+                value += weight * pair
+            target[to] = target[to] + factor * value if add else value
