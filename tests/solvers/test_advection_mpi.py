@@ -147,14 +147,28 @@ def test_solve_refuses_an_unstable_step(periodic_grid, comm):
         solved(periodic_grid((32, 32)), comm, dt=0.1)
 
 
-def test_an_exception_on_one_rank_comes_out_as_itself(periodic_grid, comm):
-    task = Task(comm, {"initial": f"{__file__}:fails_on_the_last_rank", "end_time": 0})
+def test_an_exception_on_one_rank_comes_out_as_itself_and_holds_up_no_other(periodic_grid, comm):
+    task = Task(comm, {"initial": f"{__file__}:fails_on_the_last_rank"})
     try:
         advection.solve(periodic_grid((32, 4)), task)
     except KeyError:
         assert comm.rank == comm.size - 1
     else:
         assert comm.rank < comm.size - 1
+    assert not task.blocks
+
+
+@pytest.mark.parametrize("ts_type", ["fused", "rk"])
+def test_a_solve_that_is_interrupted_leaves_the_next_unharmed(periodic_grid, comm, ts_type):
+    def interrupt(fraction):
+        if fraction > 0.5:
+            raise TimeoutError
+
+    grid, options = periodic_grid((16, 16)), {"dt": 0.05, "ts_type": ts_type}
+    with pytest.raises(TimeoutError):
+        advection.solve(grid, Task(comm, options, interrupt))
+    expected = closed_form.discrete(closed_form.sines(grid.shape), 0.5, 10)
+    assert_close(solved(grid, comm, **options), expected)
 
 
 @pytest.mark.parametrize("ts_type", ["fused", "rk"])

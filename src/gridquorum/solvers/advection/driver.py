@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from math import ceil, prod
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gridquorum.job.solver import Grid, Task
 from gridquorum.solvers.advection.initial import initial_values
@@ -21,10 +26,11 @@ if TYPE_CHECKING:
 
 __all__ = ["integrate"]
 
-# A TS step of the fused method is a batch of RK4 steps, since Python's share of one would outweigh
-# a small grid's work. A solve has at least this many batches, each followed by a progress report.
-_BATCHES = 32
-_MAX_BATCH_POINTS = 10**8
+# The kernel returns to Python, which reports progress, at least this often in a solve.
+_MIN_CALLS = 32
+_MAX_POINTS_PER_CALL = 10**8
+# TS copies the solution before each of its steps, which costs a fair part of a fused RK4 step.
+_CALLS_PER_TS_STEP = 16
 # A halo that lasts for several steps saves messages, but its planes are computed twice.
 _PLANES_PER_HALO_STEP = 128
 _MAX_HALO_STEPS = 16
@@ -70,18 +76,35 @@ class _Solve:
         layout = choose_layout(self.grid.shape, shared=self.comm.size > 1)
         dmda = self._dmda(layout)
         ((first, end),) = dmda.getRanges()
-        axes, offset = list(self.grid.axes), [0] * len(self.grid.axes)
-        if self.comm.size > 1:
-            axes[layout.order[0]], offset[layout.order[0]] = axes[layout.order[0]][first:end], first
-        values = initial_values(self.options.initial, axes, self.grid.box)
+        cut = layout.order[0]
+        axes = [x[first:end] if axis == cut else x for axis, x in enumerate(self.grid.axes)]
+        if (values := self._initial(axes)) is None:
+            return
         if self.steps:
             method = self._fused if self.options.method.ts_type == FUSED else self._native
             ts, solution = method(dmda, layout, end - first)
             layout.pack(values, solution.array)
-            ts.solve(solution)
+            self._solve(ts, solution)
             values = layout.unpack(solution.array_r, len(axes))
+        offset = [first if axis == cut else 0 for axis in range(len(axes))]
         self.task.emit(values.astype(float, copy=False), offset)
         self.task.progress(1)
+
+    def _initial(self, axes: list[NDArray[np.float64]]) -> NDArray[Any] | None:
+        """This rank's values, or None if another rank raised and would never send its halo."""
+        values = None
+        try:
+            values = initial_values(self.options.initial, axes, self.grid.box)
+        finally:
+            failures = self.comm.allreduce(int(values is None))
+        return None if failures else values
+
+    def _solve(self, ts: Any, solution: Any) -> None:
+        try:
+            ts.solve(solution)
+        except self.petsc.Error as error:
+            # petsc4py wraps what a callback raises, an interrupt or a lost peer included.
+            raise (error.__cause__ or error) from None
 
     def _own(self, petsc_object: Any) -> Any:
         # Destroying is collective, and garbage collection is not.
@@ -122,20 +145,31 @@ class _Solve:
         ts.setMaxSteps(steps)
         ts.setMaxTime(2 * self.options.end_time)
         ts.setExactFinalTime(self.petsc.TS.ExactFinalTime.STEPOVER)
-        ts.setMonitor(lambda ts, step, time, solution: self.task.progress(step / steps))
         return ts
 
     def _fused(self, dmda: Any, layout: Layout, planes: int) -> tuple[Any, Any]:
-        dt = self.options.end_time / self.steps
-        slab = Rk4Slab(layout, [dt * w for w in self._weights()], planes, dmda.getStencilWidth())
+        dt, halo = self.options.end_time / self.steps, dmda.getStencilWidth()
+        slab = Rk4Slab(layout, [dt * w for w in self._weights()], planes, halo)
         # Both vectors are views of the slab, so only the halos ever move.
         solution = self._own(self.petsc.Vec().createWithArray(slab.owned, comm=self.comm))
-        work = self.steps * dmda.getSizes()[0] * layout.plane_size // self.comm.size
-        batches = min(self.steps, max(_BATCHES, work // _MAX_BATCH_POINTS))
-        ts = self._ts(dmda, batches)
+        padded, stride = self._padded(slab), self._steps_per_call(halo)
+
+        def advance(starts: range) -> None:
+            for start in starts:
+                self.task.progress(start / self.steps)
+                if halo:
+                    dmda.globalToLocal(solution, padded)
+                slab.advance(min(stride, self.steps - start))
+
+        context = _FusedStep(advance, range(0, self.steps, stride), dt)
+        ts = self._ts(dmda, ceil(len(context.starts) / _CALLS_PER_TS_STEP))
         ts.setType("python")
-        ts.setPythonContext(_FusedStep(slab, dmda, solution, self._padded(slab), self.steps, dt))
+        ts.setPythonContext(context)
         return ts, solution
+
+    def _steps_per_call(self, halo: int) -> int:
+        most = halo // STAGES if halo else _MAX_POINTS_PER_CALL // prod(self.grid.shape)
+        return max(1, min(most, self.steps // _MIN_CALLS))
 
     def _native(self, dmda: Any, layout: Layout, planes: int) -> tuple[Any, Any]:
         slab = RateSlab(layout, self._weights(), planes, dmda.getStencilWidth())
@@ -147,6 +181,7 @@ class _Solve:
 
         ts = self._ts(dmda, self.steps)
         ts.setRHSFunction(right_hand_side)
+        ts.setMonitor(lambda ts, step, time, values: self.task.progress(step / self.steps))
         self._set_method(ts, self.options.method)
         return ts, self._own(dmda.createGlobalVec())
 
@@ -162,22 +197,14 @@ class _Solve:
 
 @dataclass(frozen=True)
 class _FusedStep:
-    """The context of a TS of type python, which shares `steps` RK4 steps out among its own."""
+    """The context of a TS of type python. `starts` are the RK4 steps that begin a kernel call."""
 
-    slab: Rk4Slab
-    dmda: Any
-    solution: Any
-    padded: Any
-    steps: int
+    advance: Callable[[range], None]
+    starts: range
     dt: float
 
     def step(self, ts: Any) -> None:
-        batch, batches = ts.getStepNumber(), ts.getMaxSteps()
-        done, end = batch * self.steps // batches, (batch + 1) * self.steps // batches
-        if lasts := self.dmda.getStencilWidth() // STAGES:
-            for step in range(done, end, lasts):
-                self.dmda.globalToLocal(self.solution, self.padded)
-                self.slab.advance(min(lasts, end - step))
-        else:
-            self.slab.advance(end - done)
-        ts.setTime(end * self.dt)
+        first = ts.getStepNumber() * _CALLS_PER_TS_STEP
+        batch = self.starts[first : first + _CALLS_PER_TS_STEP]
+        self.advance(batch)
+        ts.setTime(min(batch.stop, self.starts.stop) * self.dt)

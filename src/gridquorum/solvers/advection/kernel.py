@@ -25,7 +25,7 @@ def _sweep(
     `weights` are those across planes, along a row, and then for each axis in `neighbours`. They and
     `lanes` are tuples so that numba compiles for their lengths and unrolls the loop over axes.
     """
-    width = len(lanes)
+    width, axes = len(lanes), len(weights) - 2
     # numba inlines a closure only if its variables exist before it does.
     target = base = below = source = above = 0
     scale = 0.0
@@ -35,9 +35,11 @@ def _sweep(
         total = add_difference(load(memory, base + at, lanes), scale * weights[1], before, after)
         before, after = load(memory, below + at, lanes), load(memory, above + at, lanes)
         total = add_difference(total, scale * weights[0], before, after)
-        for axis in range(len(weights) - 2):
-            before = load(memory, source + step + neighbours[row, axis, 0], lanes)
-            after = load(memory, source + step + neighbours[row, axis, 1], lanes)
+        for axis in range(axes):
+            # Unsigned, or numba would test each index for being negative.
+            entry = np.uint64(row + 2 * axis)
+            before = load(memory, source + step + neighbours[entry], lanes)
+            after = load(memory, source + step + neighbours[entry + np.uint64(1)], lanes)
             total = add_difference(total, scale * weights[axis + 2], before, after)
         store(memory, target + at, total)
 
@@ -57,7 +59,7 @@ def _sweep(
                     update(row, start, step, before, after)
                     before, here, step = here, after, step + width
                 update(row, start, last, before, rotate(first, -1))
-                row, start = row + 1, start + row_size
+                row, start = row + 2 * axes, start + row_size
 
 
 sweep = numba.njit(cache=True, nogil=True, error_model="numpy")(_sweep)

@@ -1,9 +1,9 @@
 """The order in memory that suits the kernel, whatever the grid's shape.
 
-A grid is a stack of planes along its longest axis, which keeps the planes small enough for the
-cache and gives the ranks most to share. A plane is a list of rows, and a row a list of SIMD
-vectors. Each lane of those vectors runs through its own quarter of the row, so a point's neighbours
-along every axis lie in the same lane of other vectors, except at the ends of the quarters.
+A grid is a stack of planes along a long axis, which keeps the planes small enough for the cache
+and gives the ranks most to share. A plane is a list of rows, and a row a list of SIMD
+vectors. Each lane of those vectors runs through its own segment of the row, so a point's neighbours
+along every axis lie in the same lane of other vectors, except at the ends of the segments.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,10 @@ from numpy.typing import NDArray
 
 __all__ = ["Layout", "choose_layout"]
 
-_LANES = 4
+# Eight lanes pay even in two registers: they halve the work on addresses.
+_LANES = (8, 4, 1)
+# The pipeline's dozen planes of this size still stream from the cache.
+_SMALL_PLANE = 2**14
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Layout:
     @property
     def lanes(self) -> int:
         """The number of points in a vector."""
-        return _LANES if self.plane_shape[-1] % _LANES == 0 else 1
+        return _lanes(self.plane_shape[-1])
 
     @property
     def plane_size(self) -> int:
@@ -56,10 +59,11 @@ class Layout:
         shape = (planes, *self.plane_shape[:-1])
         starts = np.arange(prod(shape)).reshape(shape) * self.plane_shape[-1]
         table = np.empty((starts.size, len(axes), 2), np.int64)
-        for column, axis in enumerate(axes):
-            for side, shift in enumerate((1, -1)):
-                table[:, column, side] = np.roll(starts, shift, self.order.index(axis)).ravel()
-        return table
+        for column, axis in enumerate(map(self.order.index, axes)):
+            for side, shift in enumerate((-1, 1)):
+                beside = np.arange(shift, shape[axis] + shift)
+                table[:, column, side] = starts.take(beside, axis, mode="wrap").ravel()
+        return table.ravel()
 
     def _by_lane(self, planes: NDArray[np.float64]) -> NDArray[np.float64]:
         *rows, row = self.plane_shape
@@ -70,8 +74,17 @@ def choose_layout(shape: Sequence[int], *, shared: bool) -> Layout:
     """Order the axes. If the grid is `shared` between ranks, its longest axis comes first."""
     sizes = (*shape, 1) if len(shape) == 1 else tuple(shape)
     longest, *others = sorted(range(len(sizes)), key=lambda axis: -sizes[axis])
-    # A row that fills vectors matters more than small planes do.
-    candidates = others if shared else [*others, longest]
-    row = next((axis for axis in candidates if sizes[axis] % _LANES == 0), others[0])
+    if shared:
+        candidates = others
+    elif len(sizes) > 2 and prod(sizes) // sizes[others[0]] <= _SMALL_PLANE:
+        # Beyond 2D each row looks its neighbours up, so long rows are worth larger planes.
+        candidates = [longest, *others]
+    else:
+        candidates = [*others, longest]
+    row = next((axis for axis in candidates if _lanes(sizes[axis]) > 1), others[0])
     order = (*(axis for axis in (longest, *others) if axis != row), row)
     return Layout(order, tuple(sizes[axis] for axis in order[1:]))
+
+
+def _lanes(row: int) -> int:
+    return next(lanes for lanes in _LANES if row % lanes == 0)

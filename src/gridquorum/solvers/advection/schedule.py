@@ -10,6 +10,7 @@ and the fourth overwrites u: a step reads and writes the grid once.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,8 @@ class Schedule:
     chunk: int
 
 
+# Most grids of a scheme are transposes of each other.
+@lru_cache(maxsize=32)
 def rk4_schedule(planes: int, plane_size: int, *, periodic: bool) -> Schedule:
     """One step in place. Unless `periodic`, it leaves out `STAGES` planes at each end."""
     chunk = _chunk(planes, plane_size)

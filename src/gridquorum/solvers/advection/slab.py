@@ -1,13 +1,13 @@
 """One rank's planes of a grid, and the kernel bound to them. It needs neither PETSc nor MPI."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gridquorum.solvers.advection.kernel import sweep
 from gridquorum.solvers.advection.layout import Layout
-from gridquorum.solvers.advection.schedule import rate_schedule, rk4_schedule
+from gridquorum.solvers.advection.schedule import Schedule, rate_schedule, rk4_schedule
 
 __all__ = ["RateSlab", "Rk4Slab", "Slab"]
 
@@ -21,7 +21,7 @@ class Slab:
     `padded` of the planes with their halos, which the caller fills.
     """
 
-    _plan = staticmethod(rk4_schedule)
+    _plan: Callable[..., Schedule]
 
     def __init__(self, layout: Layout, weights: Sequence[float], planes: int, halo: int) -> None:
         size = layout.plane_size
@@ -43,6 +43,8 @@ class Slab:
 
 class Rk4Slab(Slab):
     """A slab that takes RK4 steps in place. Its weights include the time step."""
+
+    _plan = staticmethod(rk4_schedule)
 
     def advance(self, steps: int) -> None:
         """Take `steps` steps, each of which uses up `STAGES` planes of both halos."""
