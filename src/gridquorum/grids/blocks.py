@@ -13,7 +13,7 @@ from gridquorum.grids.axes import Level
 from gridquorum.grids.compiled import Floats, Ints, readonly
 from gridquorum.grids.spans import Span
 
-__all__ = ["Blocks"]
+__all__ = ["Blocks", "line"]
 
 
 class Blocks:
@@ -21,12 +21,11 @@ class Blocks:
 
     On an axis at the downset's lowest level, a block has all of that level's points, with their
     nodal values. On a higher level it has the points that the level adds, with their surpluses.
-    With `parents=False` the transforms only move values between grids and blocks.
     """
 
-    def __init__(self, spans: Sequence[Span], levels: Sequence[Level], parents: bool = True):
+    def __init__(self, spans: Sequence[Span], levels: Sequence[Level]) -> None:
         self.min_level = levels[0]
-        self.lines = _lines(tuple(spans), self.min_level, parents)
+        self.lines = _lines(tuple(spans), self.min_level)
         self.levels = tuple(levels)
         self.above = _above(levels)
         self.starts, self.shapes = _boxes(spans, np.array(levels, np.int64))
@@ -101,23 +100,24 @@ def _nodes(span: Span, low: int, level: int) -> range:
 
 
 @lru_cache(maxsize=32)
-def _lines(spans: tuple[Span, ...], min_level: Level, parents: bool) -> Ints:
+def _lines(spans: tuple[Span, ...], min_level: Level) -> Ints:
     """The line of every axis, grid level and block level, with levels counted from the lowest."""
     height = max(span.max_level - low for span, low in zip(spans, min_level, strict=True)) + 1
     lines = np.zeros((len(spans), height, height, sweeps.LINE), np.int64)
     for index, (span, low) in enumerate(zip(spans, min_level, strict=True)):
         for grid in range(low, span.max_level + 1):
             for block in range(low, grid + 1):
-                lines[index, grid - low, block - low] = _line(span, low, grid, block, parents)
+                lines[index, grid - low, block - low] = line(span, low, grid, block)
     return lines
 
 
-def _line(span: Span, low: int, grid: int, block: int, parents: bool) -> tuple[int, ...]:
+def line(span: Span, low: int, grid: int, block: int) -> tuple[int, ...]:
+    """Where a local array of level `grid` has the points of level `block`, and their parents."""
     nodes, scale = _nodes(span, low, block), 1 << (grid - block)
     first = reach = left = right = 0
     if nodes:
         first = span.position(grid, nodes[0] * scale)
-    if nodes and parents and block > low:
+    if nodes and block > low:
         left = span.position(grid, (nodes[0] - 1) * scale)
         right = span.position(grid, (nodes[-1] + 1) * scale)
         reach = scale if len(nodes) > 1 or max(left, right) >= 0 else 0

@@ -1,16 +1,17 @@
 """Hierarchization of one grid in the hat basis, and its inverse."""
 
+import math
 from collections.abc import Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gridquorum.grids.axes import make_axes
-from gridquorum.grids.blocks import Blocks
+from gridquorum.grids.blocks import line
 from gridquorum.grids.inputs import check_grids, check_level, zeros_for
 from gridquorum.grids.partition import Share
+from gridquorum.grids.sweeps import add_parents
 
 __all__ = ["dehierarchize", "hierarchize"]
 
@@ -48,19 +49,17 @@ def _transform(
     base: int | Sequence[int] | None,
     inverse: bool,
 ) -> NDArray[Any]:
-    """Go to the blocks and back. One of the two ways transforms, and the other only moves."""
     level = check_level(level)
-    axes = make_axes(len(level), points, base=base)
-    # An axis without points at level 0 would double the number of blocks, with empty ones.
-    lowest = tuple(
-        0 if axis.size(0) else min(own, 1) for axis, own in zip(axes, level, strict=True)
-    )
-    whole = Share.whole(axes, lowest, level)
+    whole = Share.whole(make_axes(len(level), points, base=base), (0,) * len(level), level)
     grids = check_grids({level: array}, [level], whole.shape)
-    levels = list(product(*(range(low, own + 1) for low, own in zip(lowest, level, strict=True))))
-    blocks = Blocks(whole.spans, levels, parents=not inverse)
-    surpluses = zeros_for(grids, blocks.size)
-    blocks.split(grids, {level: 1}, surpluses)
-    out = np.empty(grids[level].shape, surpluses.dtype)
-    Blocks(whole.spans, levels, parents=inverse).merge(surpluses, level, out)
+    out = np.array(grids[level], zeros_for(grids, 0).dtype, order="C")
+    flat = out.reshape(-1).view(np.float64)
+    for index, (span, own) in enumerate(zip(whole.spans, level, strict=True)):
+        # Parents must hold values, not surpluses: they are transformed last, and restored first.
+        order = range(1, own + 1) if inverse else range(own, 0, -1)
+        if order and out.size:
+            lines = np.array([line(span, 0, own, block) for block in order], np.int64)
+            outer = math.prod(out.shape[:index])
+            inner = flat.size // (outer * out.shape[index])
+            add_parents(lines, outer, inner, flat, 1.0 if inverse else -1.0)
     return out

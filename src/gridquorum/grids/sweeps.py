@@ -9,7 +9,7 @@ import numpy as np
 
 from gridquorum.grids.compiled import Floats, Ints, helper, kernel, unsigned
 
-__all__ = ["LINE", "SWEEP", "merge", "plan", "split"]
+__all__ = ["LINE", "SWEEP", "add_parents", "merge", "plan", "split"]
 
 # A line says where an axis of a local array has the points of one block: `count` of them,
 # `stride` apart from `first`. Their parents are `reach` to either side, or nowhere if that is 0,
@@ -19,10 +19,10 @@ _SIZE, _FIRST, _STRIDE, _COUNT, _REACH, _LEFT, _RIGHT = range(LINE)
 # A sweep is a line, the rest of its array's shape, and where the array and the slab begin.
 SWEEP = LINE + 5
 _OUTER, _INNER, _ARRAY, _SLAB, _KIND = range(LINE, SWEEP)
-# An array begins in the scratch, unless it is the grid. A slab is in the scratch, is a block, or
-# is zero because the downset has none of its blocks.
+# An array begins in the scratch, unless it is the grid. A slab is in the scratch, is a block, is
+# zero because the downset has none of its blocks, or is the line's own points in the array.
 _IN_GRID = -1
-_SCRATCH, _BLOCK, _ZERO = range(3)
+_SCRATCH, _BLOCK, _ZERO, _IN_PLACE = range(4)
 # Short loops spend their time starting. So a patch of _PATCH floats runs across lines if each has
 # under _FEW_POINTS, and its innermost loop is along `inner` only if that is _WIDE.
 _PATCH, _FEW_POINTS, _WIDE = 256, 16, 8
@@ -111,6 +111,17 @@ def merge(sweeps: Ints, grid: Floats, scratch: Floats, surpluses: Floats) -> Non
         _sweep(sweep, array, slab, array, True, 1.0)
 
 
+@kernel
+def add_parents(lines: Ints, outer: int, inner: int, array: Floats, sign: float) -> None:
+    """For each line in turn, add `sign` times the mean of their parents to its points, in place."""
+    sweep = np.empty(SWEEP, np.int64)
+    sweep[_OUTER], sweep[_INNER], sweep[_ARRAY], sweep[_KIND] = outer, inner, _IN_GRID, _IN_PLACE
+    for index in range(len(lines)):
+        for column in range(LINE):
+            sweep[column] = lines[index, column]
+        _sweep(sweep, array, array, array, True, sign)
+
+
 @helper
 def _sweep(
     sweep: Ints, target: Floats, source: Floats, array: Floats, merging: bool, factor: float
@@ -120,6 +131,8 @@ def _sweep(
     size, stride, limit = sweep[_SIZE] * inner, sweep[_STRIDE] * inner, max(_PATCH // inner, 1)
     by_lines = count < _FEW_POINTS and count < outer
     step, slab_step = (size, count * inner) if by_lines else (stride, inner)
+    in_place = sweep[_KIND] == _IN_PLACE
+    slab_step = step if in_place else slab_step
     steps = (step, slab_step, step) if merging else (slab_step, step, step)
     arrays = target, source, array
     add, zero = not merging and sweep[_KIND] == _BLOCK, merging and sweep[_KIND] == _ZERO
@@ -130,10 +143,10 @@ def _sweep(
             points = 1 if by_lines or point == 0 else max(min(limit, count - 1 - point), 1)
             length = min(limit, outer - line) if by_lines else points
             own, one, two, weight = _stencil(sweep, point)
-            at, packed = origin + own * inner, sweep[_SLAB] + (line * count + point) * inner
-            one, two = origin + one * inner, origin + two * inner
+            at, one, two = origin + own * inner, origin + one * inner, origin + two * inner
+            packed = at if in_place else sweep[_SLAB] + (line * count + point) * inner
             starts = (at, packed, one, two) if merging else (packed, at, one, two)
-            rule = (weight if merging else -weight), factor, add, zero
+            rule = (factor * weight if merging else -weight), factor, add, zero
             if inner >= _WIDE or length == 1:
                 _patch(arrays, starts, length, steps, inner, (1, 1, 1), rule)
             else:
