@@ -19,7 +19,7 @@ __all__ = ["Layout", "choose_layout"]
 # Eight lanes pay even in two registers: they halve the work on addresses.
 _LANES = (8, 4, 1)
 # The pipeline's dozen planes of this size still stream from the cache.
-_SMALL_PLANE = 2**14
+_SMALL_PLANE = 2**12
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,10 @@ def choose_layout(shape: Sequence[int], *, shared: bool) -> Layout:
     """Order the axes. If the grid is `shared` between ranks, its longest axis comes first."""
     sizes = (*shape, 1) if len(shape) == 1 else tuple(shape)
     longest, *others = sorted(range(len(sizes)), key=lambda axis: -sizes[axis])
+    second = sizes[others[0]]
     if shared:
         candidates = others
-    elif len(sizes) > 2 and prod(sizes) // sizes[others[0]] <= _SMALL_PLANE:
+    elif len(sizes) > 2 and (second < _LANES[0] or prod(sizes) // second <= _SMALL_PLANE):
         # Beyond 2D each row looks its neighbours up, so long rows are worth larger planes.
         candidates = [longest, *others]
     else:
