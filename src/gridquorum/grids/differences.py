@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gridquorum.grids.axes import Level
 from gridquorum.grids.compiled import Floats, kernel, readonly, unsigned
+from gridquorum.grids.estimate import corners
 from gridquorum.grids.inputs import check_grids, check_level, zeros_for
 from gridquorum.grids.partition import Share
 from gridquorum.grids.spans import Span
@@ -28,8 +28,8 @@ def difference_norm(share: Share, arrays: Mapping[Level, ArrayLike], level: Leve
     """
     level = check_level(level, len(share.spans))
     spans = list(zip(share.spans, level, strict=True))
-    corners = product(*({own, max(own - 1, span.min_level)} for span, own in spans))
-    grids = check_grids(arrays, sorted(corners), share.shape)
+    min_level = tuple(span.min_level for span in share.spans)
+    grids = check_grids(arrays, sorted(corners(level, min_level)), share.shape)
     values, owned = zeros_for(grids, 1), [span.owned(own) for span, own in spans]
     if not (values.size and all(owned)):
         return 0.0

@@ -28,13 +28,21 @@ _OPTIONS = {
 
 
 def donor(level: Level, available: Iterable[Level]) -> Level | None:
-    """The finer grid from which to sample `level`: the nearest, then the first in sorted order.
+    """The finer grid from which to sample `level`: the nearest, then the most alike.
 
-    >>> donor((2, 2), [(1, 4), (2, 4), (3, 2)])
-    (3, 2)
+    A grid differs from `level` by the error of the axes that it refines, which is least where
+    those are fine already.
+
+    >>> donor((2, 7), [(1, 9), (2, 8), (3, 7), (2, 9)])
+    (2, 8)
     """
+
+    def distance(other: Level) -> tuple[int, int, Level]:
+        coarsest_refined = min(own for own, its in zip(level, other, strict=True) if its > own)
+        return sum(other), -coarsest_refined, other
+
     finer = (other for other in available if other != level and all(map(ge, other, level)))
-    return min(finer, key=lambda other: (sum(other), other), default=None)
+    return min(finer, key=distance, default=None)
 
 
 def best_formula(

@@ -1,0 +1,1 @@
+"""Puts a workload, a fabric and the runtime together."""

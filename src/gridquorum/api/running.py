@@ -1,0 +1,171 @@
+"""`run` and `load`."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from gridquorum.api.launch import Launch
+from gridquorum.api.pool import fit_pool, memory
+from gridquorum.api.workspace import Workspace, open_workspace
+from gridquorum.errors import InputError, RunError
+from gridquorum.fabric.front import Observer
+from gridquorum.fabric.launcher import UsersLauncher
+from gridquorum.grids.axes import Level
+from gridquorum.job.identity import identify
+from gridquorum.job.job import Job
+from gridquorum.runtime.inject import parse_faults
+from gridquorum.runtime.messages import Notice, Outcome, Progress
+from gridquorum.workloads.combination.problem import Problem
+from gridquorum.workloads.combination.setup import Setup
+
+if TYPE_CHECKING:
+    from gridquorum.results.result import Result
+
+__all__ = ["Request", "Run", "load", "run"]
+
+_WORKLOAD = "gridquorum.workloads.combination.workload:Combination"
+# A scheduler sets one of these when the job has a wall time.
+_WALL_TIME = ("SLURM_JOB_END_TIME", "PBS_WALLTIME")
+
+
+def run(
+    job: Job | str | os.PathLike[str],
+    out: str | os.PathLike[str] = "result.h5",
+    *,
+    mode: str | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    inject: str = "",
+) -> Result:
+    """Run a job, or a job file, and return its result. The keywords are `gridquorum run`'s flags.
+
+    Raises an `InputError` before anything starts, or a `RunError` if the run ends without a
+    result within its budget.
+    """
+    details: list[str] = []
+
+    def observe(event: Notice | Progress) -> None:
+        if isinstance(event, Notice) and event.detail and not details:
+            details.append(f"{event.text}:\n{event.detail}")
+
+    summary = Run(job, Request(Path(out), mode, resume, overwrite, inject)).execute(observe)
+    if summary["status"] in ("failed", "stopped"):
+        raise RunError("\n".join([summary["error"], *details]), summary)
+    return load(summary["output"])
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """Open a result file."""
+    from gridquorum.results.result import Result
+
+    return Result(path)
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to run a job."""
+
+    out: Path
+    mode: str | None = None
+    resume: bool = False
+    overwrite: bool = False
+    inject: str = ""
+    launcher: UsersLauncher | None = None
+    started: float = field(default_factory=time.time)
+
+
+class Run:
+    """A job that has passed every check that needs neither MPI nor its folder."""
+
+    def __init__(self, job: Job | str | os.PathLike[str], request: Request) -> None:
+        self._request, self._output = request, request.out.expanduser().absolute()
+        self._job = job if isinstance(job, Job) else Job.from_file(job)
+        if request.mode:
+            tables = self._job.tables()
+            tables["pool"]["mode"] = request.mode
+            self._job = Job(folder=self._job.folder, **tables)
+        try:
+            problem = Problem(self._job.grid, self._job.solver)
+            problem.check(self._job.folder, memory(request.launcher))
+            self._timings = self._earlier_timings()
+            grids = problem.scheme.grids
+            self._pool = fit_pool(self._job.pool, self._job.faults, len(grids), request.launcher)
+        except InputError as error:
+            raise error if isinstance(job, Job) else InputError(f"{job}: {error}") from None
+        self._faults = parse_faults(request.inject, grids, self._pool.policy)
+        self.has_launched = False
+
+    def execute(self, observe: Observer) -> dict[str, Any]:
+        """Run the job and return its summary, whatever the status."""
+        request, job = self._request, self._job
+
+        def tell(text: str) -> None:
+            observe(Notice(text))
+
+        identity = identify(job)
+        with open_workspace(
+            self._output, identity, request.resume, request.overwrite, tell
+        ) as space:
+            if request.resume and self._output.exists() and not request.overwrite:
+                summary = load(self._output).summary
+                if summary["status"] == "complete":
+                    return summary
+            tell(self._pool.describe())
+            self.has_launched = True
+            outcome = self._launch(space).run(space.folder, observe, request.launcher)
+            is_finished = outcome.status in ("complete", "degraded")
+            space.close(is_finished, keep_answers=job.faults.journal == "keep")
+        return self._summary(outcome)
+
+    def _launch(self, space: Workspace) -> Launch:
+        job, request = self._job, self._request
+        deadline = request.started + job.faults.deadline
+        setup = Setup(
+            grid=job.grid,
+            solver=job.solver,
+            pool=job.pool,
+            faults=job.faults,
+            folder=str(job.folder),
+            output=str(self._output),
+            overwrite=request.overwrite,
+            run=space.run,
+            started=request.started,
+            coarse_first=deadline < float("inf") or any(map(os.environ.get, _WALL_TIME)),
+            timings=self._timings,
+            summary={"mode": self._pool.mode},
+        )
+        journal = job.faults.journal != "off"
+        encoded = msgspec.msgpack.encode(setup)
+        return Launch(_WORKLOAD, encoded, self._pool, deadline, journal, self._faults)
+
+    def _summary(self, outcome: Outcome) -> dict[str, Any]:
+        if outcome.round is not None:
+            return load(self._output).summary
+        seconds = round(time.time() - self._request.started, 3)
+        common: dict[str, Any] = {
+            "status": outcome.status,
+            "output": None,
+            "mode": self._pool.mode,
+            "lost": [],
+        }
+        return common | outcome.summary | {"seconds": seconds}
+
+    def _earlier_timings(self) -> dict[Level, float]:
+        cost = self._job.solver.cost
+        if not cost or "solver.cost" in self._job.references():
+            return {}
+        try:
+            earlier = load(self._job.folder / Path(cost).expanduser())
+            if len(earlier.job["grid"]["min_level"]) != len(
+                self._job.tables()["grid"]["min_level"]
+            ):
+                raise InputError("that result has another dimension")
+        except InputError as error:
+            raise InputError(f'solver.cost: found "{cost}"; {error}') from None
+        return earlier.timings

@@ -1,0 +1,77 @@
+"""`gridquorum run`."""
+
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from gridquorum.api.running import Request, Run
+from gridquorum.cli.display import Display
+from gridquorum.errors import InputError
+from gridquorum.fabric.front import join_users_launch
+from gridquorum.fabric.launcher import UsersLauncher
+from gridquorum.fabric.world import launcher_rank
+from gridquorum.job.job import Job
+
+__all__ = ["execute", "main", "refuse", "report"]
+
+_EXIT_CODES = {"complete": 0, "degraded": 0, "failed": 1, "stopped": 75}
+_BAD_INPUT = 2
+
+
+def main(options: Namespace) -> int:
+    """Run the job and print its summary."""
+    request = Request(
+        out=options.out or Path("result.h5"),
+        mode=options.mode,
+        resume=options.resume,
+        overwrite=options.overwrite,
+        inject=",".join(options.inject),
+        launcher=UsersLauncher.find(),
+    )
+    try:
+        return report(execute(options.job, request), options.json)
+    except InputError as error:
+        # Every rank of a launch finds the same mistake, and the first speaks for all.
+        return 0 if request.launcher and launcher_rank() else refuse(error, options.json)
+
+
+def execute(job: Job | Path, request: Request) -> dict[str, Any]:
+    """Run a job in view of the user. In the user's own launch, only rank 0 returns."""
+    run, launcher = Run(job, request), request.launcher
+    if launcher and launcher_rank():
+        join_users_launch(launcher)
+    try:
+        with Display() as display:
+            return run.execute(display)
+    finally:
+        if launcher and launcher.size > 1 and not run.has_launched:
+            join_users_launch(launcher)
+
+
+def refuse(error: InputError, as_json: bool) -> int:
+    """Print what is wrong with the input, and return the exit code."""
+    print(f"gridquorum: {error}", file=sys.stderr)
+    if as_json:
+        nothing: dict[str, Any] = {"output": None, "mode": None, "lost": [], "seconds": 0.0}
+        print(json.dumps({"status": "failed", "error": str(error), **nothing}))
+    return _BAD_INPUT
+
+
+def report(summary: dict[str, Any], as_json: bool) -> int:
+    """Print how a run ended, and return the exit code."""
+    if "error" in summary:
+        print(f"gridquorum: {summary['status']}: {summary['error']}", file=sys.stderr)
+        print("Finished grids are stored: --resume carries on from them.", file=sys.stderr)
+    if as_json:
+        print(json.dumps(summary))
+    elif summary["output"]:
+        print(f"{summary['status']}: wrote {summary['output']} in {summary['seconds']:.1f} s")
+        if summary["lost"]:
+            print("lost:", ", ".join(str(tuple(level)) for level in summary["lost"]))
+        if (estimate := summary["error_estimate"]) is not None:
+            growth = summary["error_growth"]
+            note = f", {growth:.2f} times that with nothing lost" if growth > 1 else ""
+            print(f"estimated mean error: {estimate:.2e}{note}")
+    return _EXIT_CODES[summary["status"]]

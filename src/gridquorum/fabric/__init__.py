@@ -1,0 +1,1 @@
+"""Starts, connects and kills the processes of a run."""

@@ -1,0 +1,61 @@
+"""A cohort's communicator, which the libraries in its processes take for the whole world."""
+
+import importlib.util
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from mpi4py import MPI
+
+from gridquorum.fabric.world import has_ulfm
+
+__all__ = ["MpiCohort", "confine_to"]
+
+
+class MpiCohort:
+    """Tasks get a duplicate, so that one that fails can be left behind."""
+
+    def __init__(self, base: MPI.Intracomm) -> None:
+        self._base = base
+        self.comm = base.Dup()
+
+    def interrupt(self) -> None:
+        with suppress(MPI.Exception, NotImplementedError):
+            if has_ulfm():
+                self.comm.Revoke()
+
+    def is_interrupted(self) -> bool:
+        with suppress(MPI.Exception, NotImplementedError):
+            if has_ulfm() and self.comm.size > 1:
+                return self.comm.Is_revoked() or self.comm.Get_failed().size > 0
+        return False
+
+    def renew(self) -> None:
+        # The old one is not freed: PETSc, or the user's code, may have kept it.
+        if self.comm.size > 1:
+            self.comm = self._base.Dup()
+
+
+def confine_to(comm: MPI.Intracomm) -> None:
+    """Make `MPI.COMM_WORLD` and PETSc's world this communicator.
+
+    Importing PETSc is collective over its world, which would deadlock in a world of many units.
+    PETSc is slow to load, so this only sets the default for whoever loads it.
+    """
+    MPI.COMM_WORLD = comm  # type: ignore[misc]
+    if not importlib.util.find_spec("petsc4py"):
+        return
+    import petsc4py.lib
+
+    load = petsc4py.lib.ImportPETSc
+
+    def initialize(original: Any, args: Any = None, chosen: Any = None) -> None:
+        original(args, comm if chosen is None else chosen)
+
+    def load_confined(arch: str | None = None) -> Any:
+        module = load(arch)
+        if not isinstance(module._initialize, partial):
+            module._initialize = partial(initialize, module._initialize)
+        return module
+
+    petsc4py.lib.ImportPETSc = load_confined

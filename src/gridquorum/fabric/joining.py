@@ -1,0 +1,91 @@
+"""How a new process finds its seat: the ranks of a world meet once, through MPI."""
+
+import os
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from gridquorum.fabric.post import SocketPost
+from gridquorum.fabric.supervisor import Wiring
+from gridquorum.fabric.world import World, launcher_rank
+from gridquorum.runtime.fabric import Cohort
+from gridquorum.runtime.gauge import Gauge, Stage
+from gridquorum.runtime.messages import Peer
+from gridquorum.runtime.saboteur import Saboteur
+from gridquorum.runtime.seat import Seat
+
+__all__ = ["Joined", "join", "share_world", "start_mpi"]
+
+
+@dataclass(frozen=True)
+class Joined:
+    """A seat, with the parts that only the fabric may use."""
+
+    seat: Seat
+    post: SocketPost
+    cohort: Cohort | None
+
+
+def start_mpi(gauge: Gauge) -> Any:
+    """Start MPI, unless it runs, and return the world's communicator."""
+    gauge.stage = Stage.RUNNING
+    from mpi4py import MPI
+
+    if parent := MPI.Comm.Get_parent():
+        parent.Free()
+    return MPI.COMM_WORLD
+
+
+def share_world(world: World | None, gauge: Gauge) -> World | None:
+    """Under the user's launcher only rank 0 knows the world. None means that there is no run."""
+    shared: World | None = start_mpi(gauge).bcast(world)
+    return shared
+
+
+def join(world: World, link: Any, gauge: Gauge) -> Joined:
+    """Meet the rest of the world. `link` leads to this rank's supervisor."""
+    spec, world_rank = world.folder.read_spec(), launcher_rank() if world.has_mpi else 0
+    unit, rank = world.place(world_rank)
+    _write_output_to(world.folder.logs / f"{unit.role}-{unit.slot}.log")
+    saboteur = Saboteur(spec.faults, unit, rank, world.folder.scratch, gauge)
+    saboteur.reach("start")
+    cohort = None
+    if world.has_mpi:
+        post, cards, cohort = _meet(world, spec.network, link, gauge)
+    else:
+        gauge.stage, post = Stage.RUNNING, SocketPost(spec.network)
+        cards = [(post.peer, link.recv())]
+    own = cards[world_rank - rank :][: unit.size]
+    managers = world.managers or tuple(peer for peer, _ in cards[: spec.policy.managers])
+    link.send(Wiring(managers, own[0][1]))
+    peers = tuple(peer for peer, _ in own)
+    seat = Seat(unit, rank, peers, managers, post, gauge, saboteur, world.folder, spec)
+    return Joined(seat, post, cohort)
+
+
+def _meet(
+    world: World, network: Any, link: Any, gauge: Gauge
+) -> tuple[SocketPost, list[tuple[Peer, Peer]], Cohort]:
+    comm = start_mpi(gauge)
+    from gridquorum.fabric.cohort import MpiCohort, confine_to
+    from gridquorum.fabric.lane import Lane
+
+    if (comm.rank, comm.size) != (launcher_rank(), world.size):
+        raise RuntimeError(
+            f"the launcher started {world.size} ranks, but MPI sees {comm.size}: "
+            "mpi4py is probably built for another MPI than the launcher's"
+        )
+    unit, rank = world.place(comm.rank)
+    post = SocketPost(network, Lane(comm.Dup(), str(unit.batch)))
+    cards = comm.allgather((post.peer, link.recv()))
+    own = comm.Split(comm.rank - rank)
+    confine_to(own)
+    return post, cards, MpiCohort(own)
+
+
+def _write_output_to(path: os.PathLike[str]) -> None:
+    log = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(log, stream.fileno())
+        stream.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    os.close(log)

@@ -1,0 +1,77 @@
+"""The program of every rank: a supervisor, and under it a manager, a worker or a reducer.
+
+Its argument is the `World`. Under the user's own launcher it is `shared:` and then the world,
+on rank 0 of a run that goes ahead, or nothing.
+"""
+
+import faulthandler
+import pkgutil
+import sys
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from gridquorum.fabric.joining import Joined, join, share_world
+from gridquorum.fabric.supervisor import supervise
+from gridquorum.fabric.world import SHARED, World
+from gridquorum.runtime.gauge import Gauge, Stage
+from gridquorum.runtime.messages import Ready
+from gridquorum.runtime.workload import Workload
+
+__all__: list[str] = []
+
+
+def _live(world: World | None, is_shared: bool, link: Any, gauge: Gauge) -> None:
+    is_users_launch = is_shared
+    if is_shared:
+        world = share_world(world, gauge)
+        link.send(world)
+    if world:
+        joined = join(world, link, gauge)
+        is_users_launch = joined.seat.spec.front_pid is None
+        faulthandler.enable()
+        _play(world, joined)
+        gauge.stage = Stage.FINISHED
+        joined.post.close()
+    # The user's launcher may take a rank that leaves without this for a failure. Ours does not,
+    # and after a death the call can hang until the supervisor ends it.
+    if is_users_launch and "mpi4py.MPI" in sys.modules:
+        sys.modules["mpi4py.MPI"].Finalize()
+
+
+def _play(world: World, joined: Joined) -> None:
+    seat, policy = joined.seat, joined.seat.spec.policy
+    ready = Ready(seat.unit, seat.peers)
+    if seat.unit.role == "manager":
+        seat.post.send(seat.spec.front, ready)
+    elif seat.rank == 0:
+        seat.report(ready)
+    seat.post.flush()
+    seat.saboteur.arm(seat.post)
+    workload: Workload = pkgutil.resolve_name(seat.spec.workload)(seat.spec.setup)
+    if seat.unit.role == "manager":
+        from gridquorum.fabric.starters import FABRICS
+        from gridquorum.runtime.office import Office
+
+        started = [unit for unit in world.units if unit.role != "manager"]
+        Office(seat, workload, FABRICS[seat.spec.mode](seat), started).serve()
+    elif seat.unit.role == "reducer":
+        from gridquorum.runtime.reducer import Reducer
+
+        Reducer(seat, workload.reduction(seat.unit.slot, policy.reducers)).serve()
+    else:
+        from gridquorum.runtime.worker import Worker
+
+        assert joined.cohort
+        Worker(seat, workload.mapper(policy.reducers), joined.cohort).serve()
+
+
+def _main(argument: str) -> None:
+    text, is_shared = argument.removeprefix(SHARED), argument.startswith(SHARED)
+    world = msgspec.json.decode(text, type=World) if text else None
+    supervise(partial(_live, world, is_shared), None if is_shared else world)
+
+
+if __name__ == "__main__":
+    _main(sys.argv[1])

@@ -1,0 +1,108 @@
+"""The two fabrics within one launcher: `spawn`, and `static` for a pool that is given."""
+
+import signal
+import socket
+import subprocess
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from mpi4py import MPI
+
+from gridquorum.fabric.world import World
+from gridquorum.runtime.fabric import Fabric, Resignation
+from gridquorum.runtime.messages import Exited, Hello, Kill, Message, Pulse, Unit
+from gridquorum.runtime.seat import Seat
+
+__all__ = ["FABRICS"]
+
+# A Spawn that has not returned this long after its ranks were killed never will.
+_SPAWN_GRACE = 1.0
+
+
+class _Launched:
+    def __init__(self, seat: Seat) -> None:
+        self._seat = seat
+
+    def kill(self, unit: Unit, ranks: Sequence[Hello], silent: bool) -> None:
+        for hello in ranks:
+            self._seat.post.send(hello.supervisor, Kill())
+            if silent and hello.host == socket.gethostname():
+                _wake_to_end(hello)
+
+    def news(self) -> list[Message]:
+        return []
+
+    def _world(self, units: Sequence[Unit], has_mpi: bool = True) -> World:
+        return World(str(self._seat.folder.path), tuple(units), self._seat.managers, has_mpi)
+
+
+def _wake_to_end(hello: Hello) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        supervisor = psutil.Process(hello.pid)
+        if supervisor.create_time() <= hello.time + 1:
+            supervisor.terminate()
+            supervisor.send_signal(signal.SIGCONT)
+
+
+class SpawnFabric(_Launched):
+    """Starts each batch with one `MPI.Comm.Spawn`."""
+
+    def __init__(self, seat: Seat) -> None:
+        super().__init__(seat)
+        self._spawns: dict[int, threading.Thread] = {}
+        self._killed_at: dict[int, float] = {}
+        self._failures: deque[Message] = deque()
+        self._is_open_mpi = MPI.get_vendor()[0] == "Open MPI"
+
+    def start(self, units: Sequence[Unit]) -> None:
+        # Spawn returns only when every rank has started MPI, so a death before that hangs it.
+        thread = threading.Thread(target=self._spawn, args=(self._world(units),), daemon=True)
+        self._spawns[units[0].batch] = thread
+        thread.start()
+
+    def kill(self, unit: Unit, ranks: Sequence[Hello], silent: bool) -> None:
+        super().kill(unit, ranks, silent)
+        self._killed_at.setdefault(unit.batch, time.monotonic())
+
+    def news(self) -> list[Message]:
+        self._spawns = {batch: t for batch, t in self._spawns.items() if t.is_alive()}
+        self._killed_at = {b: at for b, at in self._killed_at.items() if b in self._spawns}
+        # Open MPI spawns again beside a hung Spawn. MPICH does not, but another manager can.
+        is_hung = any(time.monotonic() - at > _SPAWN_GRACE for at in self._killed_at.values())
+        if is_hung and not self._is_open_mpi:
+            raise Resignation("its Spawn hangs")
+        return [self._failures.popleft() for _ in range(len(self._failures))]
+
+    def _spawn(self, world: World) -> None:
+        hints = {"map_by": ":OVERSUBSCRIBE", "bind_to": "none"} if self._is_open_mpi else {}
+        program, *arguments = world.command()
+        try:
+            with _DUP_LOCK:
+                # Collectives on one communicator must not overlap, so each Spawn gets its own.
+                comm, info = MPI.COMM_SELF.Dup(), MPI.Info.Create(hints)
+            # The units need no communicator to their parent. Disconnect can hang; Free does not.
+            comm.Spawn(program, arguments, world.size, info).Free()
+            comm.Free()
+            info.Free()
+        except MPI.Exception as error:
+            reason = f"could not be spawned: {error}"
+            self._failures.append(Exited(world.units[0], 0, reason, Pulse()))
+
+
+_DUP_LOCK = threading.Lock()
+
+
+class StaticFabric(_Launched):
+    """The launcher has started the pool. A reducer needs no MPI, so it can still be replaced."""
+
+    def start(self, units: Sequence[Unit]) -> None:
+        for unit in units:
+            subprocess.Popen(self._world([unit], has_mpi=False).command(), stdin=subprocess.DEVNULL)
+
+
+FABRICS: dict[str, Callable[[Seat], Fabric]] = {"spawn": SpawnFabric, "static": StaticFabric}

@@ -1,0 +1,57 @@
+"""The error of a combination, from the sizes of the mixed differences between its grids."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from itertools import product
+
+from gridquorum.grids.axes import Level
+
+__all__ = ["corners", "error_estimate", "extrapolate", "sources", "typical_norm"]
+
+Norm = Callable[[Level], float]
+
+
+def corners(level: Level, min_level: Level) -> list[Level]:
+    """The grids of D_l, the sum of (-1)^|z| u_(l-z) over z in {0, 1}^d, down to `min_level`."""
+    pairs = zip(level, min_level, strict=True)
+    return list(product(*({own, max(own - 1, least)} for own, least in pairs)))
+
+
+def typical_norm(level: Level) -> float:
+    """The size of D_l for a second-order method, but for a constant."""
+    return 4.0 ** -sum(level)
+
+
+def error_estimate(maximal: Iterable[Level], norm: Norm) -> float:
+    """The error of a whole scheme. Each further layer is a quarter of the last, so a third."""
+    return sum(map(norm, maximal)) / 3
+
+
+def sources(wanted: Iterable[Level], held: Set[Level], min_level: Level) -> dict[Level, Level]:
+    """For each wanted level, the one whose D is measured in its place: itself if possible.
+
+    Otherwise it is the nearest with the same axes at their minimum, since D is no difference
+    along those. The result is empty if the held grids give no difference at all.
+    """
+
+    def is_known(level: Level) -> bool:
+        return level != min_level and all(c in held for c in corners(level, min_level))
+
+    found = {level: level if is_known(level) else None for level in wanted}
+    known = sorted(filter(is_known, held)) if None in found.values() else []
+    if None in found.values() and not known:
+        return {}
+    return {level: own or _nearest(level, known, min_level) for level, own in found.items()}
+
+
+def extrapolate(measured: Mapping[Level, float], source: Mapping[Level, Level]) -> Norm:
+    """The size of each D_l, scaled from that of its source."""
+    return lambda level: measured[source[level]] * 4.0 ** (sum(source[level]) - sum(level))
+
+
+def _nearest(level: Level, known: Sequence[Level], min_level: Level) -> Level:
+    def distance(other: Level) -> tuple[int, int]:
+        axes = list(zip(level, other, min_level, strict=True))
+        unlike = sum((own == least) != (its == least) for own, its, least in axes)
+        return unlike, sum(abs(own - its) for own, its, _ in axes)
+
+    return min(known, key=distance)

@@ -1,0 +1,88 @@
+"""What makes two jobs the same problem, so that one may use the other's answers."""
+
+import ast
+import hashlib
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from gridquorum.job.job import Job
+
+__all__ = ["identify"]
+
+
+def identify(job: Job) -> dict[str, str]:
+    """A digest of each thing that decides the answers, by the name that the user knows it under.
+
+    The solver's code is its module, any that the options name, and all that those import from
+    the folders beside them.
+    """
+    settings = {f"grid.{key}": value for key, value in job.tables()["grid"].items()}
+    settings |= {"solver.use": job.solver.use, "solver.options": job.solver.options}
+    contents = {key: msgspec.msgpack.encode(v, order="sorted") for key, v in settings.items()}
+    named = (_source(text, job.folder) for text in _texts([job.solver.use, job.solver.options]))
+    for root, path in filter(None, named):
+        for module in _with_imports(path, root, set()):
+            contents[str(module.relative_to(root))] = module.read_bytes()
+    return {key: hashlib.sha256(content).hexdigest() for key, content in contents.items()}
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def _source(reference: str, folder: Path) -> tuple[Path, Path] | None:
+    """The folder that a reference's imports start from, and its file."""
+    source, _, name = reference.rpartition(":")
+    if not name.isidentifier():
+        return None
+    if source.endswith(".py"):
+        path = folder / Path(source).expanduser()
+        return (path.parent, path) if path.is_file() else None
+    if not all(part.isidentifier() for part in source.split(".")):
+        return None
+    spec = PathFinder.find_spec(source.partition(".")[0], [str(folder), *sys.path])
+    places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []
+    root = Path(places[0]).parent if places else folder
+    files = list(_files(root, source.split(".")))
+    return (root, files[-1]) if files else None
+
+
+def _files(root: Path, parts: list[str]) -> Iterator[Path]:
+    """The source files that importing a dotted name runs."""
+    for count in range(1, len(parts) + 1):
+        stem = root.joinpath(*parts[:count])
+        yield from filter(Path.is_file, (stem / "__init__.py", stem.with_name(f"{stem.name}.py")))
+
+
+def _with_imports(path: Path, root: Path, seen: set[Path]) -> Iterator[Path]:
+    if path in seen or not path.is_relative_to(root):
+        return
+    seen.add(path)
+    yield path
+    # Among installed packages, only the solver's own counts.
+    own = path.relative_to(root).parts[0] if root.name.endswith("-packages") else None
+    for start, parts in _imports(path, root):
+        if own is None or start != root or parts[:1] == [own]:
+            for imported in _files(start, parts):
+                yield from _with_imports(imported, root, seen)
+
+
+def _imports(path: Path, root: Path) -> Iterator[tuple[Path, list[str]]]:
+    with suppress(SyntaxError, ValueError, IndexError):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from ((root, alias.name.split(".")) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                start = path.parents[node.level - 1] if node.level else root
+                module = node.module.split(".") if node.module else []
+                yield from ((start, [*module, alias.name]) for alias in node.names)

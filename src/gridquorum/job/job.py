@@ -1,0 +1,122 @@
+"""A job: the checked contents of a job file."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from gridquorum.errors import InputError
+from gridquorum.job.code import check_reference
+from gridquorum.job.schema import FaultsTable, GridTable, PoolTable, SolverTable
+from gridquorum.job.tables import read_table, show, unknown
+
+__all__ = ["BUILT_IN", "Job"]
+
+BUILT_IN = {"advection": "gridquorum.solvers.advection"}
+"""The solvers that go by a bare name. Each module has `solve`, `check` and `cost`."""
+
+_TABLES = {"grid": GridTable, "solver": SolverTable, "pool": PoolTable, "faults": FaultsTable}
+_MOST_BYTES = 1 << 24
+
+
+@dataclass(frozen=True, init=False)
+class Job:
+    """A job, from the tables of a job file as dictionaries. Paths are relative to `folder`.
+
+    >>> job = Job(grid={"min_level": [2, 2], "max_level": 8}, solver={"use": "advection"})
+    >>> job.grid.max_level, job.grid.points
+    ((8, 8), 'periodic')
+    """
+
+    grid: GridTable
+    solver: SolverTable
+    pool: PoolTable
+    faults: FaultsTable
+    folder: Path
+
+    def __init__(
+        self, *, folder: str | os.PathLike[str] = ".", **tables: Mapping[str, Any]
+    ) -> None:
+        object.__setattr__(self, "folder", Path(folder).expanduser().absolute())
+        mistakes = [unknown(name, name, _TABLES) for name in tables if name not in _TABLES]
+        for name, kind in _TABLES.items():
+            object.__setattr__(self, name, read_table(name, tables.get(name, {}), kind, mistakes))
+        if self.solver:
+            self._check_solver(mistakes)
+        if self.grid and self.solver:
+            self._complete_grid(mistakes)
+        for key, reference in self.references().items():
+            try:
+                check_reference(reference, self.folder)
+            except InputError as error:
+                mistakes.append(f"{key}: found {show(reference)}; {error}")
+        if mistakes:
+            raise InputError("\n".join(mistakes))
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> "Job":
+        """Read a job file."""
+        path = Path(path).expanduser()
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                text = file.read(_MOST_BYTES + 1)
+            if len(text) > _MOST_BYTES:
+                raise InputError("a job file may have at most 16 MiB")
+            tables = tomllib.loads(text)
+            if "folder" in tables:
+                raise InputError(unknown("folder", "folder", _TABLES))
+            return cls(folder=path.parent, **tables)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: {error}; save the job file as UTF-8 text") from None
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f"{path}: this is not valid TOML: {error}") from None
+        except InputError as error:
+            lines = (f"{path}: {line}" for line in str(error).splitlines())
+            raise InputError("\n".join(lines)) from None
+
+    def tables(self) -> dict[str, Any]:
+        """The tables as plain data, with their defaults."""
+        return {name: msgspec.to_builtins(getattr(self, name)) for name in _TABLES}
+
+    def references(self) -> dict[str, str]:
+        """The user's functions that the job names, by key."""
+        found: dict[str, str | None] = {}
+        if self.solver:
+            use, cost = self.solver.use, self.solver.cost or ""
+            found["solver.use"] = use if ":" in use else None
+            found["solver.cost"] = cost if cost.rpartition(":")[2].isidentifier() else None
+        if self.faults:
+            found["faults.error_model"] = self.faults.error_model
+            found["faults.accept"] = self.faults.accept
+        return {key: reference for key, reference in found.items() if reference}
+
+    def _check_solver(self, mistakes: list[str]) -> None:
+        use = self.solver.use.strip()
+        if use.lower() in BUILT_IN:
+            object.__setattr__(self, "solver", replace(self.solver, use=use.lower()))
+        elif ":" not in use:
+            names = ", ".join(map(show, BUILT_IN))
+            mend = f'write {names}, or name your function, as in "heat.py:solve"'
+            mistakes.append(f"solver.use: found {show(use)}; {mend}")
+
+    def _complete_grid(self, mistakes: list[str]) -> None:
+        grid = self.grid
+        per_axis = (grid.min_level, grid.max_level, grid.points, grid.box, grid.base)
+        dimension = next((len(value) for value in per_axis if isinstance(value, tuple)), None)
+        if dimension is None:
+            mend = "write one number for each axis, such as [2, 2]"
+            mistakes.append(f"grid.min_level: found {grid.min_level}; {mend}")
+            return
+        if grid.points is None and ":" in self.solver.use:
+            mend = 'write "periodic", "vertex" or "interior", as your solver places them'
+            mistakes.append(f"grid.points: it is missing; {mend}")
+        low, high = ((n,) * dimension if isinstance(n, int) else n for n in per_axis[:2])
+        grid = replace(grid, min_level=low, max_level=high, points=grid.points or "periodic")
+        object.__setattr__(self, "grid", grid)

@@ -1,0 +1,85 @@
+"""The tables of a job file. Each key's description completes the sentence "write ..."."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+__all__ = ["DURATIONS", "FaultsTable", "GridTable", "Mode", "PoolTable", "SolverTable"]
+
+Mode = Literal["auto", "spawn", "static"]
+_Points = Literal["periodic", "vertex", "interior"]
+_Levels = Annotated[
+    tuple[int, ...] | int, Meta(description="a whole number for each axis, such as [2, 2]")
+]
+_Count = Annotated[int, Meta(ge=1, le=100_000, description="a whole number from 1 to 100000")]
+_Seconds = Annotated[
+    float, Meta(gt=0, description='a time above 0: seconds, or text such as "90s" or "01:30:00"')
+]
+_Function = Annotated[str, Meta(description='"file.py:function" or "package.module:function"')]
+_NEVER = float("inf")
+
+
+class GridTable(Struct, frozen=True, kw_only=True):
+    """The scheme, and where the points of its grids lie."""
+
+    min_level: _Levels
+    max_level: _Levels
+    points: Annotated[
+        _Points | tuple[_Points, ...] | None,
+        Meta(description='"periodic", "vertex" or "interior", or a list with one for each axis'),
+    ] = None
+    box: Annotated[
+        tuple[tuple[float, float], ...] | None,
+        Meta(description="[low, high] for each axis, such as [[0, 1], [0, 2]]"),
+    ] = None
+    base: Annotated[
+        int | tuple[int, ...], Meta(description="the cells of level 0, or a list for each axis")
+    ] = 1
+
+
+class SolverTable(Struct, frozen=True, kw_only=True):
+    """What solves one grid."""
+
+    use: Annotated[
+        str, Meta(description='"advection", "file.py:function" or "package.module:function"')
+    ]
+    options: Annotated[dict[str, Any], Meta(description="a table, such as { end_time = 0.5 }")] = {}
+    cost: Annotated[
+        str | None, Meta(description='"file.py:function" of the level, or an earlier result file')
+    ] = None
+
+
+class PoolTable(Struct, frozen=True, kw_only=True):
+    """The processes of a run."""
+
+    cohorts: _Count | None = None
+    ranks: _Count = 1
+    reducers: _Count = 1
+    managers: _Count = 2
+    mode: Annotated[Mode, Meta(description='"auto", "spawn" or "static"')] = "auto"
+
+
+class FaultsTable(Struct, frozen=True, kw_only=True):
+    """What counts as a fault, and what is done about one."""
+
+    on_loss: Annotated[
+        Literal["auto", "drop", "retry"], Meta(description='"auto", "drop" or "retry"')
+    ] = "auto"
+    recovery: Annotated[Literal["formula", "sample"], Meta(description='"formula" or "sample"')] = (
+        "formula"
+    )
+    max_error_growth: Annotated[float, Meta(ge=1, description="a number from 1 to inf")] = 3.0
+    error_model: _Function | None = None
+    accept: _Function | None = None
+    attempts: _Count = 3
+    deadline: _Seconds = _NEVER
+    task_limit: _Seconds = _NEVER
+    stall_timeout: _Seconds = 60.0
+    heartbeat_timeout: _Seconds = 5.0
+    compare_grids: Annotated[bool, Meta(description="true or false")] = True
+    journal: Annotated[
+        Literal["keep", "discard", "off"], Meta(description='"keep", "discard" or "off"')
+    ] = "keep"
+
+
+DURATIONS = ("deadline", "task_limit", "stall_timeout", "heartbeat_timeout")

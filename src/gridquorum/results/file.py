@@ -1,0 +1,104 @@
+"""The HDF5 format of a result. `docs/result-format.md` describes it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from gridquorum.errors import InputError
+from gridquorum.grids.axes import Level
+
+__all__ = ["FORMAT_VERSION", "Header", "read_header", "read_parts", "write_header", "write_part"]
+
+FORMAT_VERSION = 1
+_FORMAT = "gridquorum"
+
+
+@dataclass(frozen=True)
+class Header:
+    """All of a result but the surpluses."""
+
+    run: str
+    job: dict[str, Any]
+    summary: dict[str, Any]
+    formula: dict[Level, int]
+    timings: dict[Level, float]
+
+
+def write_part(path: Path, index: int, tiles: NDArray[np.int64], surpluses: NDArray[Any]) -> None:
+    """Add one reducer's part. Writers must take turns, and the first makes the file."""
+    with _writing(path, "r+" if index else "w") as file:
+        file[f"parts/{index}/tiles"], file[f"parts/{index}/surpluses"] = tiles, surpluses
+
+
+def write_header(path: Path, header: Header) -> None:
+    """Complete a file that has all of its parts."""
+    dimension = len(header.job["grid"]["min_level"])
+
+    def rows(levels: Any) -> NDArray[np.int64]:
+        return np.array(list(levels), np.int64).reshape(-1, dimension)
+
+    with _writing(path, "r+") as file:
+        file.attrs.update(format=_FORMAT, format_version=FORMAT_VERSION, run=header.run)
+        file["job"] = msgspec.json.encode(header.job).decode()
+        file["summary"] = msgspec.json.encode(header.summary).decode()
+        file["lost"] = rows(header.summary["lost"])
+        file["formula/levels"] = rows(header.formula)
+        file["formula/coefficients"] = np.array(list(header.formula.values()), np.int64)
+        file["timings/levels"] = rows(header.timings)
+        file["timings/seconds"] = np.array(list(header.timings.values()), float)
+
+
+def read_header(path: Path) -> Header:
+    """Raises an `InputError` if the file is no result that this version can read."""
+    with _reading(path) as file:
+
+        def by_level(group: str, name: str) -> dict[Level, Any]:
+            levels = map(tuple, file[group]["levels"][()].tolist())
+            return dict(zip(levels, file[group][name][()].tolist(), strict=True))
+
+        return Header(
+            run=file.attrs["run"],
+            job=msgspec.json.decode(file["job"][()]),
+            summary=msgspec.json.decode(file["summary"][()]),
+            formula=by_level("formula", "coefficients"),
+            timings=by_level("timings", "seconds"),
+        )
+
+
+def read_parts(path: Path, header: Header) -> list[tuple[NDArray[np.int64], NDArray[Any]]]:
+    """Each part's tiles and surpluses, if the file is still the one that had `header`."""
+    with _reading(path) as file:
+        if msgspec.json.decode(file["summary"][()]) != header.summary:
+            raise InputError(f"{path} has been replaced since it was loaded: load it again")
+        return [(part["tiles"][()], part["surpluses"][()]) for part in file["parts"].values()]
+
+
+@contextmanager
+def _writing(path: Path, mode: str) -> Iterator[h5py.File]:
+    # HDF5's locks fail on many network file systems, and only one process writes at a time.
+    with h5py.File(path, mode, locking=False) as file:
+        yield file
+    with path.open("rb") as written:
+        os.fsync(written.fileno())
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[h5py.File]:
+    try:
+        with path.open("rb") as raw, h5py.File(raw, "r") as file:
+            if file.attrs.get("format") != _FORMAT:
+                raise InputError(f"{path} is not a result of gridquorum")
+            if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+                raise InputError(f"{path} has the format version {version}: upgrade gridquorum")
+            yield file
+    except (OSError, KeyError, msgspec.DecodeError) as error:
+        reason = getattr(error, "strerror", None) or f"it is no whole result file ({error})"
+        raise InputError(f"{path}: {reason}") from None

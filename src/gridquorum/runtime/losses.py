@@ -1,0 +1,144 @@
+"""Decides whether a lost task is run again or dropped (Larson et al., section 6)."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Set
+
+from gridquorum.runtime.commands import Command, Mirror, Report, RunEnded
+from gridquorum.runtime.ledger import Ledger
+from gridquorum.runtime.messages import Attempt, Dropped, Notice, TaskId
+from gridquorum.runtime.policy import Policy
+from gridquorum.runtime.schedule import Schedule
+from gridquorum.runtime.workload import Insufficient, Plan
+
+__all__ = ["Losses"]
+
+# If this many tasks fail before any answers, the fault is the solver's. It is more than the cheap
+# tasks that go first, since a solver may well refuse only the coarsest grids.
+_BROKEN_AFTER = 5
+# `auto` drops a task only to save more than this part of the run.
+_WORTH_DROPPING = 0.1
+
+
+class Losses:
+    """The tasks that the result needs, and those that it does without."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        policy: Policy,
+        ledger: Ledger,
+        schedule: Schedule,
+        emit: Callable[[Command], None],
+    ) -> None:
+        self._plan, self._policy, self._emit = plan, policy, emit
+        self._ledger, self._schedule = ledger, schedule
+        self._struck: set[int] = set()
+        self._undecided: dict[TaskId, tuple[str, str]] = {}
+        self._insisting = policy.on_loss == "retry"
+        self._has_answer = False
+        self.strikes: Counter[TaskId] = Counter()
+        self.dropped: frozenset[TaskId] = frozenset()
+        self.needed: frozenset[TaskId] = frozenset(plan.tasks(self.dropped))
+
+    @property
+    def suspects(self) -> Set[TaskId]:
+        """The tasks to put off, so that the others can show whether the solver works at all."""
+        return frozenset() if self._has_answer else self.strikes.keys()
+
+    def answered(self) -> None:
+        """Take note that the solver can work."""
+        self._schedule.stale |= bool(self.suspects)
+        self._has_answer = True
+
+    def strike(self, attempt: Attempt, reason: str, detail: str = "") -> None:
+        """Count a failed attempt against its task, once."""
+        if attempt.id not in self._struck:
+            self._struck.add(attempt.id)
+            self.strikes[attempt.task] += 1
+            self._undecided[attempt.task] = reason, detail
+
+    def give_up(self, task: TaskId, reason: str) -> None:
+        """Count all attempts at a task as used."""
+        self.strikes[task] = max(self.strikes[task], self._policy.attempts)
+        self._undecided[task] = reason, ""
+
+    def follow(self, dropped: Iterable[TaskId]) -> None:
+        """Do without exactly these tasks."""
+        lost = frozenset(dropped)
+        self.dropped, self.needed = lost, frozenset(self._plan.tasks(lost))
+        self._schedule.stale = True
+
+    def take_over(self) -> None:
+        """Forget the losses that the last leader has evidently dealt with."""
+        for task in list(self._undecided):
+            if (
+                task not in self.needed
+                or self._schedule.running[task]
+                or self._ledger.is_stored(task)
+            ):
+                del self._undecided[task]
+
+    def decide(self, now: float) -> None:
+        """Deal with the losses since the last call. `now` is the run's age."""
+        while self._undecided:
+            task = next(iter(self._undecided))
+            reason, detail = self._undecided.pop(task)
+            is_moot = task not in self.needed or task in self._ledger.settled
+            text = f"{self._plan.name(task)} {reason}"
+            self._emit(Report(Notice(text, detail)))
+            self._check_solver()
+            if not is_moot and self._must_drop(task, now):
+                self._drop(task)
+
+    def take_back(self) -> bool:
+        """Run the tasks after all that were dropped to save time, and say if there were any."""
+        exhausted = {task for task in self.dropped if self._is_exhausted(task)}
+        if self._policy.on_loss == "drop" or exhausted == self.dropped:
+            return False
+        self._insisting = True
+        self._announce(exhausted)
+        return True
+
+    def failure(self, error: str) -> RunEnded:
+        """The end of the run, with the losses so far."""
+        return RunEnded.failure(error, lost=sorted(self.dropped))
+
+    def _is_exhausted(self, task: TaskId) -> bool:
+        return self.strikes[task] >= self._policy.attempts
+
+    def _check_solver(self) -> None:
+        if not self._has_answer and len(self.strikes) >= _BROKEN_AFTER:
+            raise self.failure(f"the first {len(self.strikes)} tasks all failed, and none answered")
+
+    def _must_drop(self, task: TaskId, now: float) -> bool:
+        if self._schedule.running[task] or self._ledger.in_transit(task):
+            return False
+        if self._is_exhausted(task):
+            return True
+        if self._insisting or self._ledger.is_stored(task):
+            return False
+        return self._policy.on_loss == "drop" or self._saves_time(task, now)
+
+    def _saves_time(self, task: TaskId, now: float) -> bool:
+        lost = self.dropped | {task}
+        if not self._schedule.model.samples or not self._plan.affords(lost):
+            return False
+        settled = self._ledger.settled.keys()
+        with_it = self._schedule.seconds_to_end(now, self.needed - settled)
+        without = self._schedule.seconds_to_end(now, set(self._plan.tasks(lost)) - settled)
+        return with_it - without > _WORTH_DROPPING * (now + with_it)
+
+    def _drop(self, task: TaskId) -> None:
+        try:
+            self._announce(self.dropped | {task})
+        except Insufficient as error:
+            if not self.take_back():
+                self.dropped |= {task}
+                raise self.failure(str(error)) from None
+            self._drop(task)
+        else:
+            self._emit(Report(Notice(f"the result will do without {self._plan.name(task)}")))
+
+    def _announce(self, dropped: Set[TaskId]) -> None:
+        self.follow(dropped)
+        self._emit(Mirror(Dropped(tuple(sorted(dropped)))))

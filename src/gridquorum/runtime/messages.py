@@ -1,0 +1,311 @@
+"""Everything that the processes of a run say to each other."""
+
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+
+TaskId = tuple[int, ...]
+Role = Literal["manager", "cohort", "reducer"]
+Status = Literal["complete", "degraded", "failed", "stopped"]
+
+
+class Value(Struct, frozen=True, array_like=True):
+    """A part of a message."""
+
+
+class Peer(Value, frozen=True):
+    """Where a process takes messages, and its rank in its MPI world if it has one."""
+
+    address: str
+    world: str = ""
+    rank: int = -1
+
+
+class Unit(Value, frozen=True):
+    """Processes that live and die together. A replacement has the same slot and a later batch."""
+
+    role: Role
+    slot: int
+    size: int
+    batch: int
+
+    def __str__(self) -> str:
+        return f"{self.role} {self.slot}"
+
+
+class Pulse(Value, frozen=True):
+    """What a process is at: its latest attempt, how far that is, and a count of its steps."""
+
+    attempt: int = 0
+    fraction: float = 0.0
+    steps: int = 0
+
+
+class Piece(Value, frozen=True):
+    """An array of a task's answer. The workload's `label` says where it belongs."""
+
+    label: tuple[int, ...]
+    values: np.ndarray
+
+
+class Attempt(Value, frozen=True):
+    """One go at a task. Unless it is `fresh`, an answer in the journal is sent and not redone."""
+
+    id: int
+    task: TaskId
+    fresh: bool = False
+
+
+class Message(Struct, frozen=True, array_like=True, tag=True):
+    """The base of all messages."""
+
+
+# From supervisors, to every manager.
+
+
+class Hello(Message, frozen=True):
+    """A rank's supervisor has started. `time` tells its `pid` from a later process's."""
+
+    unit: Unit
+    rank: int
+    supervisor: Peer
+    host: str
+    pid: int
+    time: float
+
+
+class Beat(Message, frozen=True):
+    """A rank lives. The first rank's beat speaks for the whole unit."""
+
+    unit: Unit
+    rank: int
+    pulse: Pulse
+    supervisor: Peer
+
+
+class Exited(Message, frozen=True):
+    """A rank has ended, stopped or fallen silent while at `pulse`."""
+
+    unit: Unit
+    rank: int
+    reason: str
+    pulse: Pulse
+
+
+# To supervisors.
+
+
+class Heard(Message, frozen=True):
+    """The answer to a beat. A supervisor that gets none for long ends its rank."""
+
+
+class Kill(Message, frozen=True):
+    """End the rank, unless it ends by itself within `grace` seconds."""
+
+    grace: float = 0.0
+
+
+# From workers and reducers, to every manager.
+
+
+class Ready(Message, frozen=True):
+    """The unit can work. `peers` are its ranks."""
+
+    unit: Unit
+    peers: tuple[Peer, ...]
+
+    @property
+    def peer(self) -> Peer:
+        """The first rank, which takes the orders."""
+        return self.peers[0]
+
+
+class Done(Message, frozen=True):
+    """An answer has left for the reducers of the batches `sent_to`.
+
+    `token` names the answer: it is the attempt that computed it, which is an earlier one if the
+    answer came from the journal.
+    """
+
+    unit: Unit
+    attempt: Attempt
+    token: int
+    seconds: float
+    note: Any
+    sent_to: tuple[int, ...]
+
+
+class Failed(Message, frozen=True):
+    """An attempt gave no answer. The cohort takes more work only once it says so with `idle`.
+
+    An empty `error` blames the journal, not the task. A `fatal` one no retry would mend.
+    """
+
+    unit: Unit
+    attempt: Attempt
+    error: str
+    fatal: bool = False
+    idle: bool = False
+
+
+class Held(Message, frozen=True):
+    """A reducer has its whole part of an answer."""
+
+    unit: Unit
+    task: TaskId
+    token: int
+    nbytes: int
+
+
+class Reduced(Message, frozen=True):
+    """A reducer has its part of the result."""
+
+    unit: Unit
+    round: int
+    report: Any
+
+
+class Written(Message, frozen=True):
+    """A reducer has added its part to the round's draft of the result."""
+
+    unit: Unit
+    round: int
+
+
+class Broken(Message, frozen=True):
+    """A process cannot go on, and no replacement would do better."""
+
+    unit: Unit
+    error: str
+
+
+class Garbled(Message, frozen=True):
+    """A message from `sender` did not match its checksum."""
+
+    sender: Peer
+
+
+# From the leading manager.
+
+
+class Assign(Message, frozen=True):
+    """Make these attempts in turn, and send the answers to these reducers."""
+
+    attempts: tuple[Attempt, ...]
+    reducers: tuple[Ready, ...]
+
+
+class Assigned(Message, frozen=True):
+    """A standby's copy of an `Assign`."""
+
+    unit: Unit
+    attempts: tuple[Attempt, ...]
+
+
+class Dropped(Message, frozen=True):
+    """For standbys: all tasks that the result does without."""
+
+    tasks: tuple[TaskId, ...]
+
+
+class Gone(Message, frozen=True):
+    """Wait no longer for this unit, and discard what is half sent."""
+
+    ready: Ready
+
+
+class Reduce(Message, frozen=True):
+    """Reduce exactly these answers, by the workload's `recipe`."""
+
+    round: int
+    tokens: tuple[int, ...]
+    recipe: Any
+
+
+class Write(Message, frozen=True):
+    """Add your part to the round's draft. Reducers take turns."""
+
+    round: int
+    summary: dict[str, Any]
+
+
+class Finish(Message, frozen=True):
+    """The run is over."""
+
+
+# Within a cohort, and from its ranks to the reducers.
+
+
+class Run(Message, frozen=True):
+    """The first rank's order to all: compute, or load the journal's `files` of `token`."""
+
+    attempt: Attempt
+    reducers: tuple[Ready, ...]
+    token: int
+    files: tuple[str, ...]
+    renew: bool
+
+
+class Ran(Message, frozen=True):
+    """A rank's account to the first: its parcels for each reducer, or why there are none."""
+
+    rank: int
+    seconds: float = 0.0
+    parcels: tuple[int, ...] = ()
+    note: Any = None
+    failure: Failed | None = None
+
+
+class Parcel(Message, frozen=True):
+    """A piece of an answer."""
+
+    unit: Unit
+    attempt: int
+    piece: Piece
+
+
+class Manifest(Message, frozen=True):
+    """The answer is valid, and has this many parcels for the reducer."""
+
+    unit: Unit
+    attempt: Attempt
+    token: int
+    parcels: int
+    note: Any
+
+
+# Between the leading manager and the process that started the run.
+
+
+class Notice(Message, frozen=True):
+    """Something that the user should know. `detail` is a traceback."""
+
+    text: str
+    detail: str = ""
+
+
+class Progress(Message, frozen=True):
+    """How many tasks have answered, and the predicted seconds to the end."""
+
+    answered: int
+    needed: int
+    seconds_left: float | None
+
+
+class Outcome(Message, frozen=True):
+    """How the run ended. With a `round`, that round's draft is the result."""
+
+    status: Status
+    summary: dict[str, Any]
+    round: int | None = None
+
+
+class Stop(Message, frozen=True):
+    """End the run now, so that it can be resumed."""
+
+    reason: str
+
+
+class Deadline(Message, frozen=True):
+    """The job's time is up: make the best of the answers at hand."""

@@ -1,0 +1,118 @@
+"""A manager's process: it feeds the state machine, does its bidding, and holds the lease."""
+
+import time
+from collections.abc import Iterable
+
+from gridquorum.runtime import messages as m
+from gridquorum.runtime.clock import Clock
+from gridquorum.runtime.commands import Command, End, Mirror, Remove, Report, Send, Start
+from gridquorum.runtime.fabric import Fabric, Resignation
+from gridquorum.runtime.inject import Moment
+from gridquorum.runtime.lease import Lease
+from gridquorum.runtime.manager import TICK, Manager
+from gridquorum.runtime.seat import Seat
+from gridquorum.runtime.workload import Workload
+
+__all__ = ["Office"]
+
+_MOMENTS: dict[type, Moment] = {m.Done: "receive", m.Reduced: "reduce", m.Written: "write"}
+
+
+class Office:
+    """Stands by until the leader's lease runs out, and then leads."""
+
+    def __init__(
+        self, seat: Seat, workload: Workload, fabric: Fabric, started: Iterable[m.Unit]
+    ) -> None:
+        self._seat, self._post, self._workload, self._fabric = seat, seat.post, workload, fabric
+        self._manager = Manager(workload.plan(), seat.spec.policy, started)
+        self._lease, self._clock = Lease(seat.folder.leases), Clock()
+        self._others = [peer for peer in seat.managers if peer != seat.post.peer]
+        self._epoch = 0
+        self._dead_epochs = {seat.spec.epoch - 1} if seat.unit.slot == 0 else set()
+        self._deadline = seat.spec.deadline
+        self._next_look = 0.0
+        self._is_over = False
+
+    def serve(self) -> None:
+        """Manage until the run is over."""
+        messages: list[m.Message] = []
+        while not self._is_over:
+            now = self._clock.read()
+            if now >= self._next_look:
+                self._next_look = now + TICK
+                self._look_at_lease(now)
+                messages += self._fabric.news()
+            if time.time() >= self._deadline:
+                self._deadline = float("inf")
+                messages.append(m.Deadline())
+            for command in self._manager.step(now, messages):
+                self._execute(command)
+            if not self._is_over:
+                messages = [message for message in self._post.receive(TICK) if self._pass(message)]
+        for peer in self._others if self._epoch else ():
+            self._post.send(peer, m.Finish())
+
+    def _pass(self, message: m.Message) -> bool:
+        """Deal with what concerns the managers themselves, and pass on the rest."""
+        if moment := _MOMENTS.get(type(message)):
+            task = message.attempt.task if isinstance(message, m.Done) else None
+            self._seat.saboteur.reach(moment, task)
+        match message:
+            case m.Finish():
+                self._is_over = True
+            case m.Garbled(sender) if sender == self._post.peer:
+                raise Resignation("a message from this manager failed its checksum")
+            case m.Garbled(sender) if sender in self._others:
+                self._post.send(sender, message)
+            case m.Exited(unit, pulse=pulse) if unit.role == "manager":
+                self._dead_epochs.add(pulse.attempt or -1)
+                self._next_look = 0.0
+            case _:
+                return True
+        return False
+
+    def _look_at_lease(self, now: float) -> None:
+        if self._epoch:
+            self._check_still_leading()
+            return
+        epoch, timeout = self._lease.newest(), self._seat.spec.policy.heartbeat_timeout
+        is_free = epoch in self._dead_epochs or self._lease.unrenewed_for(epoch, now) > timeout
+        if is_free and not self._is_over and self._lease.claim(epoch + 1):
+            self._epoch = self._post.epoch = epoch + 1
+            self._seat.gauge.begin(self._epoch)
+            self._manager.lead(self._epoch)
+            if self._seat.unit.slot:
+                self._post.send(self._seat.spec.front, m.Notice(f"{self._seat.unit} takes over"))
+
+    def _check_still_leading(self) -> None:
+        if self._lease.newest() > self._epoch:
+            raise Resignation("another manager has taken over")
+
+    def _execute(self, command: Command) -> None:
+        match command:
+            case Send(to, message):
+                self._post.send(to, message)
+            case Mirror(message):
+                for peer in self._others:
+                    self._post.send(peer, message)
+            case Report(message):
+                self._post.send(self._seat.spec.front, message)
+            case Start(units):
+                self._check_still_leading()
+                self._fabric.start(units)
+            case Remove(unit, ranks, silent):
+                self._check_still_leading()
+                self._fabric.kill(unit, ranks, silent)
+            case End(outcome):
+                self._check_still_leading()
+                self._post.send(self._seat.spec.front, self._publish(outcome))
+                self._is_over = True
+
+    def _publish(self, outcome: m.Outcome) -> m.Outcome:
+        try:
+            if outcome.round is not None:
+                self._workload.publish(self._seat.folder.draft(outcome.round))
+        except OSError as error:
+            return m.Outcome("failed", {"error": f"the result could not be published: {error}"})
+        return outcome

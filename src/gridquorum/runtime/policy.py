@@ -1,0 +1,36 @@
+"""The settings that the manager's decisions depend on."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from gridquorum.runtime.messages import Role, Unit
+
+__all__ = ["FIRST_ID", "OnLoss", "Policy"]
+
+OnLoss = Literal["auto", "drop", "retry"]
+
+FIRST_ID = 1 << 32
+"""The leader of epoch e numbers attempts, batches and rounds from e times this."""
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    """The pool's size and the rules for faults. Times are in seconds, and may be infinite."""
+
+    cohorts: int
+    ranks: int = 1
+    reducers: int = 1
+    managers: int = 1
+    replaceable: tuple[Role, ...] = ("cohort", "reducer")
+    on_loss: OnLoss = "auto"
+    attempts: int = 3
+    heartbeat_timeout: float = 5.0
+    stall_timeout: float = 60.0
+    task_limit: float = float("inf")
+    start_timeout: float = 10.0
+
+    def units(self, role: Role, batch: int) -> list[Unit]:
+        """A full pool of one role."""
+        count = {"manager": self.managers, "reducer": self.reducers, "cohort": self.cohorts}[role]
+        size = self.ranks if role == "cohort" else 1
+        return [Unit(role, slot, size, batch) for slot in range(count)]

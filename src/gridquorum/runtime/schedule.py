@@ -1,0 +1,162 @@
+"""What an idle cohort does next, and when the run will end."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Set
+
+from gridquorum.runtime.cost import CostModel
+from gridquorum.runtime.messages import Done, TaskId
+from gridquorum.runtime.roster import Member, Roster
+from gridquorum.runtime.workload import Plan
+
+__all__ = ["Schedule"]
+
+# This many cheap tasks go first: they calibrate the model and show a broken solver at once.
+_PROBES = 3
+# A cohort or an attempt this many times slower than predicted lags, once it has had a second.
+_LAG, _LAG_SECONDS = 3.0, 1.0
+# Tasks so short that the messages would take longer are handed out this much at a time.
+_BUNDLE_SECONDS, _BUNDLE_TASKS, _BUNDLE_AFTER = 0.005, 64, 50
+
+
+class Schedule:
+    """Hands out the costliest task first, and second copies of those that lag."""
+
+    def __init__(self, plan: Plan, roster: Roster, is_open: Callable[[TaskId], bool]) -> None:
+        self._plan, self._roster, self._is_open = plan, roster, is_open
+        self._queue: deque[TaskId] = deque()
+        self._queued_seconds = 0.0
+        self._probes: list[TaskId] | None = None
+        self._stragglers: list[tuple[float, TaskId]] = []
+        self.model = CostModel(plan)
+        self.running: Counter[TaskId] = Counter()
+        """The number of unfinished attempts at each task."""
+        self.stale = True
+        """Whether the queue must be made anew before it is used."""
+
+    def rebuild(self, tasks: Iterable[TaskId], last: Set[TaskId]) -> None:
+        """Queue those of `tasks` that wait, with the ones in `last` behind all others."""
+        waiting = [task for task in tasks if self._waits(task)]
+        predict, stage = self.model.predict, self._plan.stage
+        if self._probes is None:
+            few = _PROBES if len(waiting) > 2 * _PROBES else 0
+            self._probes = sorted(waiting, key=lambda task: (stage(task), predict(task)))[:few]
+        probes = set(self._probes)
+        waiting.sort(key=lambda t: (t in last, t not in probes, stage(t), -predict(t), t))
+        self._queue, self._queued_seconds = deque(waiting), sum(map(predict, waiting))
+        self.stale = False
+
+    def learn(self, member: Member, done: Done) -> None:
+        """Take the time of an answer that was computed."""
+        task, first = done.attempt.task, member.last_answer is None
+        if self.model.samples and not first and done.seconds > 0.2:
+            member.slowness = math.sqrt(member.slowness * done.seconds / self.model.predict(task))
+        if not self._lags(member):
+            self.stale |= self.model.learn(task, done.seconds, first)
+
+    def take(self, member: Member, reserved: Set[TaskId]) -> list[TaskId]:
+        """The next tasks for an idle cohort. Those in `reserved` are left for other cohorts."""
+        if not self._lags(member) and (copy := self._second_copy()):
+            return copy
+        tasks: list[TaskId] = []
+        seconds = 0.0
+        most = 1
+        if self.model.samples >= _BUNDLE_AFTER:
+            most = min(_BUNDLE_TASKS, 1 + len(self._queue) // (4 * self._cohorts()))
+        while len(tasks) < most and seconds < _BUNDLE_SECONDS:
+            # A slow cohort gets cheap tasks, so that the run never waits long for it.
+            task = self._pop(reserved, from_back=self._lags(member))
+            if task is None:
+                break
+            tasks.append(task)
+            seconds += self.model.predict(task)
+        return tasks
+
+    def has_work(self) -> bool:
+        """Whether a task may be waiting for a cohort."""
+        return bool(self._queue or self._stragglers)
+
+    def find_stragglers(self, now: float) -> None:
+        """Note the attempts that a second copy would overtake."""
+        self._stragglers = []
+        for member in self._roster.living("cohort") if self.model.samples else ():
+            attempt, elapsed = member.attempt, now - member.began
+            if not attempt or self.running[attempt.task] > 1 or not self._is_open(attempt.task):
+                continue
+            due, left = self._due(member, attempt.task), self._seconds_left(member, now)
+            if elapsed > _LAG_SECONDS and elapsed + left > _LAG * due and left > due:
+                self._stragglers.append((left, attempt.task))
+        self._stragglers.sort()
+
+    def is_wasted(self, member: Member, now: float) -> bool:
+        """Whether a cohort will be at a needless task for longer than a replacement takes."""
+        if not member.attempt or self._is_open(member.attempt.task) or not self.model.samples:
+            return False
+        return self._seconds_left(member, now) > 2 * _LAG_SECONDS + self.model.warm_up
+
+    def seconds_to_end(self, now: float, tasks: Set[TaskId] | None = None) -> float:
+        """The predicted time until all of `tasks` have answered; by default, all that are open."""
+        lefts: dict[TaskId, float] = {}
+        for member in self._roster.living("cohort"):
+            if (attempt := member.attempt) and self._is_open(attempt.task):
+                left = self._seconds_left(member, now)
+                lefts[attempt.task] = min(left, lefts.get(attempt.task, left))
+        if tasks is None:
+            costs, total = list(lefts.values()), self._queued_seconds + sum(lefts.values())
+        else:
+            costs = [lefts.get(task) or self.model.predict(task) for task in tasks]
+            total = sum(costs)
+        return max(total / self._cohorts(), *costs, 0.0)
+
+    def _cohorts(self) -> int:
+        return max(len(self._roster.living("cohort")), 1)
+
+    def _waits(self, task: TaskId) -> bool:
+        return not self.running[task] and self._is_open(task)
+
+    def _lags(self, member: Member) -> bool:
+        """Whether a cohort is slow beside the fastest. If all are slow, the model is wrong."""
+        if member.slowness <= _LAG:
+            return False
+        return member.slowness > _LAG * min(m.slowness for m in self._roster.living("cohort"))
+
+    def _pop(self, reserved: Set[TaskId], from_back: bool) -> TaskId | None:
+        end = -1 if from_back else 0
+        skipped: list[TaskId] = []
+        found = None
+        while self._queue and found is None:
+            task = self._queue[end]
+            del self._queue[end]
+            if task in reserved:
+                skipped.append(task)
+                continue
+            self._queued_seconds -= self.model.predict(task)
+            found = task if self._waits(task) else None
+        self._queue.extend(skipped)
+        return found
+
+    def _second_copy(self) -> list[TaskId]:
+        """The worst straggler, once it would end after everything that is queued."""
+        while self._stragglers:
+            left, task = self._stragglers[-1]
+            if self._queue and left < self._queued_seconds / self._cohorts():
+                break
+            self._stragglers.pop()
+            if self.running[task] == 1 and self._is_open(task):
+                return [task]
+        return []
+
+    def _due(self, member: Member, task: TaskId) -> float:
+        return self.model.predict(task) + (0.0 if member.last_answer else self.model.warm_up)
+
+    def _seconds_left(self, member: Member, now: float) -> float:
+        assert member.attempt
+        due, fraction = self._due(member, member.attempt.task), member.pulse.fraction
+        if member.pulse.attempt == member.attempt.id and fraction > 0.02:
+            quiet = now - member.moved
+            expected = (member.moved - member.began) * (1 - fraction) / fraction
+        else:
+            quiet, expected = now - member.began, due * member.slowness
+        # What is long overdue will probably take as long again.
+        is_overdue = quiet > _LAG * max(expected, due)
+        return quiet if is_overdue else max(expected - quiet, 0.1 * due)

@@ -1,0 +1,64 @@
+"""When a unit that still beats has taken too long."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from gridquorum.runtime.cost import CostModel
+from gridquorum.runtime.ledger import Ledger
+from gridquorum.runtime.messages import TaskId
+from gridquorum.runtime.policy import Policy
+from gridquorum.runtime.roster import Member
+
+__all__ = ["Overrun", "Watch"]
+
+# A task stalls after this many times its predicted time, and each stall lengthens its next limit.
+_STALL_FACTOR, _LENGTHENING = 10, 4
+# How long the ranks of a cohort that cannot be replaced get to come back from a failure.
+_FAILURE_GRACE = 10.0
+# No working disk or reducer is slower than this, in bytes a second.
+_SLOWEST_RATE = 1e7
+
+
+@dataclass(frozen=True)
+class Overrun:
+    """Why a unit must go, and whether its task is to blame."""
+
+    reason: str
+    blames_task: bool = False
+
+
+class Watch:
+    """Holds cohorts and reducers to their limits."""
+
+    def __init__(self, policy: Policy, model: CostModel, ledger: Ledger) -> None:
+        self._policy, self._model, self._ledger = policy, model, ledger
+        self._stalls: Counter[TaskId] = Counter()
+        self._blind_limit = _STALL_FACTOR * policy.stall_timeout
+
+    def overrun(self, member: Member, now: float) -> Overrun | None:
+        """The limit that a ready member has passed, if any."""
+        if member.unit.role == "reducer":
+            limit = self._policy.stall_timeout + self._ledger.nbytes / _SLOWEST_RATE
+            return Overrun(f"was stuck for {limit:.0f} s") if now - member.moved > limit else None
+        if member.failed_at is not None and now - member.failed_at > _FAILURE_GRACE:
+            return Overrun("did not come back from its failure")
+        if not member.attempt:
+            return None
+        if now - member.began > self._policy.task_limit:
+            return Overrun(f"passed the task_limit of {self._policy.task_limit:g} s", True)
+        return self._stall(member.attempt.task, now - member.moved)
+
+    def _stall(self, task: TaskId, quiet: float) -> Overrun | None:
+        reason = f"showed no progress for {quiet:.0f} s"
+        if not self._model.samples:
+            # With nothing measured, a long silence is no evidence against the task.
+            if quiet <= self._blind_limit:
+                return None
+            self._blind_limit *= _LENGTHENING
+            return Overrun(reason)
+        due = self._model.at_most(task) + self._model.warm_up
+        limit = max(self._policy.stall_timeout, _STALL_FACTOR * due)
+        if quiet <= limit * _LENGTHENING ** self._stalls[task]:
+            return None
+        self._stalls[task] += 1
+        return Overrun(reason, True)

@@ -1,0 +1,182 @@
+"""A rank of a cohort: it computes its part of each task and sends it straight to the reducers."""
+
+import sys
+import time
+from collections import deque
+
+from msgspec.structs import replace
+
+from gridquorum.runtime import messages as m
+from gridquorum.runtime.codec import Corrupt
+from gridquorum.runtime.fabric import Cohort
+from gridquorum.runtime.journal import Journal, Record
+from gridquorum.runtime.seat import Seat
+from gridquorum.runtime.tracebacks import describe
+from gridquorum.runtime.workload import Malformed, Mapper, TaskError
+
+__all__ = ["Worker"]
+
+# Between very short tasks, messages are exchanged only this often, in seconds.
+_POST_INTERVAL = 0.004
+
+
+class _Finished(Exception):
+    """The run is over."""
+
+
+class Worker:
+    """The first rank takes the manager's orders, passes them on, and vouches for the answer."""
+
+    def __init__(self, seat: Seat, mapper: Mapper, cohort: Cohort) -> None:
+        self._seat, self._post, self._mapper, self._cohort = seat, seat.post, mapper, cohort
+        self._journal = Journal(seat.folder.answers if seat.spec.journal else None)
+        self._assigned: deque[tuple[m.Attempt, tuple[m.Ready, ...]]] = deque()
+        self._seen: set[int] = set()
+        self._runs: deque[m.Run] = deque()
+        self._accounts: list[m.Ran] = []
+        self._gone: set[m.Unit] = set()
+        self._has_failed = False
+        self._listened_at = 0.0
+
+    def serve(self) -> None:
+        """Work until the manager says that the run is over."""
+        try:
+            while True:
+                if self._assigned:
+                    self._lead(*self._assigned.popleft())
+                elif self._runs:
+                    self._post.send(self._seat.peers[0], self._do_part(self._runs.popleft()))
+                else:
+                    self._listen(1.0)
+        except _Finished:
+            self._journal.wait()
+
+    def _listen(self, timeout: float) -> None:
+        if error := self._journal.error:
+            self._journal.error = None
+            text = f"answers cannot be stored in {self._seat.folder.answers}: {error.strerror}"
+            self._seat.report(m.Notice(f"{text}; the run goes on, but could not resume from them"))
+        for message in self._post.receive(timeout):
+            match message:
+                case m.Assign(attempts, reducers):
+                    # A new leader repeats the orders that it cannot be sure of.
+                    self._assigned.extend((a, reducers) for a in attempts if a.id not in self._seen)
+                    self._seen.update(attempt.id for attempt in attempts)
+                case m.Run():
+                    self._runs.append(message)
+                case m.Ran():
+                    self._accounts.append(message)
+                case m.Gone(reducer):
+                    self._tell_ranks(message)
+                    self._gone.add(reducer.unit)
+                    self._post.forget(reducer.peer)
+                case m.Garbled():
+                    self._seat.report(message)
+                case m.Finish():
+                    self._tell_ranks(message)
+                    raise _Finished
+        self._listened_at = time.monotonic()
+
+    def _catch_up(self) -> None:
+        if time.monotonic() - self._listened_at > _POST_INTERVAL:
+            self._listen(0)
+
+    def _tell_ranks(self, message: m.Message) -> None:
+        if self._seat.rank == 0 and len(self._seat.peers) > 1:
+            for peer in self._seat.peers[1:]:
+                self._post.send(peer, message)
+            self._post.flush()
+
+    def _lead(self, attempt: m.Attempt, reducers: tuple[m.Ready, ...]) -> None:
+        self._catch_up()
+        if attempt.fresh:
+            self._journal.discard(attempt.task)
+        stored = None if attempt.fresh else self._journal.find(attempt.task)
+        run = m.Run(attempt, reducers, *(stored or (attempt.id, ())), self._has_failed)
+        self._tell_ranks(run)
+        own = self._do_part(run)
+        while len(self._accounts) < len(self._seat.peers) - 1:
+            self._listen(1.0)
+        accounts, self._accounts = [own, *sorted(self._accounts, key=lambda ran: ran.rank)], []
+        report = self._conclude(run, accounts)
+        self._has_failed = isinstance(report, m.Failed)
+        self._seat.report(report)
+        self._catch_up()
+
+    def _conclude(self, run: m.Run, accounts: list[m.Ran]) -> m.Done | m.Failed:
+        unit = self._seat.unit
+        if failures := [ran.failure for ran in accounts if ran.failure]:
+            return replace(max(failures, key=lambda failed: bool(failed.error)), idle=True)
+        try:
+            note = self._mapper.merge(run.attempt.task, [ran.note for ran in accounts])
+        except Malformed as error:
+            return m.Failed(unit, run.attempt, str(error), fatal=True, idle=True)
+        for slot, reducer in enumerate(run.reducers):
+            parcels = sum(ran.parcels[slot] for ran in accounts)
+            self._send(reducer, m.Manifest(unit, run.attempt, run.token, parcels, note))
+        batches = tuple(reducer.unit.batch for reducer in run.reducers)
+        seconds = max(ran.seconds for ran in accounts)
+        return m.Done(unit, run.attempt, run.token, seconds, note, batches)
+
+    def _do_part(self, run: m.Run) -> m.Ran:
+        seat, task = self._seat, run.attempt.task
+        seat.gauge.begin(run.attempt.id)
+        try:
+            if run.renew:
+                self._cohort.renew()
+            record = self._load(run) if run.files else self._compute(task)
+            note = self._mapper.inspect(task, record.pieces)
+        except BaseException as error:
+            return m.Ran(seat.rank, failure=self._fail(run.attempt, error))
+        finally:
+            sys.stdout.flush()
+        seat.gauge.step()
+        self._catch_up()
+        parcels = [0] * len(run.reducers)
+        for slot, piece in self._mapper.route(task, record.pieces):
+            self._send(run.reducers[slot], m.Parcel(seat.unit, run.attempt.id, piece))
+            parcels[slot] += 1
+        seat.saboteur.reach("send", task)
+        if not run.files:
+            self._journal.store(task, run.token, seat.rank, seat.unit.size, record)
+        while self._post.is_sending():
+            self._listen(0.05)
+        return m.Ran(seat.rank, record.seconds, tuple(parcels), note)
+
+    def _send(self, reducer: m.Ready, message: m.Message) -> None:
+        if reducer.unit not in self._gone:
+            self._post.send(reducer.peer, message)
+
+    def _compute(self, task: m.TaskId) -> Record:
+        gauge, saboteur = self._seat.gauge, self._seat.saboteur
+
+        def progress(fraction: float) -> None:
+            gauge.progress(fraction)
+            if fraction >= 0.5:
+                saboteur.reach("solve", task)
+
+        start = time.monotonic()
+        pieces = self._mapper.compute(task, self._cohort.comm, progress)
+        seconds = time.monotonic() - start
+        saboteur.reach("solve", task, pieces[0].values if pieces else None)
+        return Record(seconds, pieces)
+
+    def _load(self, run: m.Run) -> Record:
+        self._journal.wait()
+        names = run.files[self._seat.rank :: self._seat.unit.size]
+        records = [self._journal.load(run.attempt.task, name) for name in names]
+        seconds = max((record.seconds for record in records), default=0.0)
+        return Record(seconds, [piece for record in records for piece in record.pieces])
+
+    def _fail(self, attempt: m.Attempt, error: BaseException) -> m.Failed:
+        unit = self._seat.unit
+        if isinstance(error, Corrupt) or self._cohort.is_interrupted():
+            return m.Failed(unit, attempt, "")
+        text = str(error) if isinstance(error, Malformed | TaskError) else describe(error)
+        failed = m.Failed(unit, attempt, text, fatal=isinstance(error, Malformed))
+        if unit.size > 1:
+            # The first rank may be waiting for this one, and so cannot be asked to report.
+            self._seat.report(failed)
+            self._post.flush()
+            self._cohort.interrupt()
+        return failed

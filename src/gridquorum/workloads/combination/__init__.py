@@ -1,0 +1,1 @@
+"""The sparse grid combination technique: a task solves one component grid."""

@@ -1,0 +1,89 @@
+"""A job's scheme, axes and solver, and the checks on them that need no MPI."""
+
+import importlib
+from functools import cache, cached_property
+from math import prod
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridquorum.errors import InputError
+from gridquorum.grids.axes import Axis, Level, make_axes
+from gridquorum.grids.formula import maximal
+from gridquorum.grids.partition import Share, shares
+from gridquorum.grids.scheme import Scheme
+from gridquorum.job.job import BUILT_IN
+from gridquorum.job.schema import GridTable, SolverTable
+from gridquorum.job.solver import Grid
+
+__all__ = ["Problem"]
+
+
+class Problem:
+    """What is to be solved, whoever solves it."""
+
+    def __init__(self, grid: GridTable, solver: SolverTable) -> None:
+        assert isinstance(grid.min_level, tuple) and isinstance(grid.max_level, tuple)
+        assert grid.points
+        self.solver = solver
+        try:
+            self.scheme = Scheme(grid.min_level, grid.max_level)
+            self.axes = make_axes(len(grid.min_level), grid.points, grid.box, grid.base)
+            self.points = self.scheme.points(self.axes)
+        except InputError as error:
+            raise InputError(f"grid: {error}") from None
+        self.box = tuple(axis.box for axis in self.axes)
+
+    @cached_property
+    def built_in(self) -> ModuleType | None:
+        """The solver's module, unless it is the user's."""
+        name = BUILT_IN.get(self.solver.use)
+        return importlib.import_module(name) if name else None
+
+    def shape(self, level: Level) -> tuple[int, ...]:
+        """The points along each axis of a grid."""
+        return tuple(map(Axis.size, self.axes, level))
+
+    def grid(self, level: Level) -> Grid:
+        """A grid as its solver sees it."""
+        return Grid(level, tuple(map(_coordinates, self.axes, level)), self.box)
+
+    def shares(self, count: int) -> list[Share]:
+        """The part of the domain that each of `count` reducers owns."""
+        return shares(self.axes, self.scheme.min_level, self.scheme.max_level, count)
+
+    def cost(self, level: Level) -> float:
+        """The work of a solve, as far as it can be told without running the solver."""
+        if self.built_in:
+            return float(self.built_in.cost(self.shape(level), self.box, self.solver.options))
+        return float(prod(self.shape(level)))
+
+    def check(self, folder: Path, memory: int) -> None:
+        """Raise an `InputError` if the problem cannot be solved with `memory` bytes."""
+        if 0 in self.shape(self.scheme.min_level):
+            found = list(self.scheme.min_level)
+            raise InputError(
+                f"grid.min_level: found {found}, which leaves an interior axis without points; "
+                "write at least 1 for that axis"
+            )
+        grids, sparse = self.points
+        if (needed := 8 * (grids + sparse)) > memory:
+            raise InputError(
+                f"grid.max_level: found {list(self.scheme.max_level)}; the grids have {grids:,} "
+                f"points and the sparse grid {sparse:,}, which takes {needed / 2**30:,.1f} GiB "
+                f"of the {memory / 2**30:,.1f} GiB of memory; lower max_level"
+            )
+        if self.built_in:
+            grids_to_check = [self.grid(level) for level in maximal(self.scheme.levels)]
+            self.built_in.check(grids_to_check, self.solver.options, folder)
+
+
+def _coordinates(axis: Axis, level: int) -> NDArray[Any]:
+    """A solver may write to its axes, so each gets a copy."""
+    return np.array(_shared(axis, level)) if level < 10 else axis.coordinates(level)
+
+
+_shared = cache(Axis.coordinates)
