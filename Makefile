@@ -12,7 +12,11 @@ env: .env/.built
 demo: env
 	$(BIN)/gridquorum demo
 
-test: env
+.env-mpich/.built: environment.yml pyproject.toml
+	$(PYTHON) scripts/build_env.py environment.yml .env-mpich "mpich ==5.0.1"
+	touch $@
+
+test: env .env-mpich/.built
 	$(BIN)/python -m pytest
 
 lint: env

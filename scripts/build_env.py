@@ -1,7 +1,8 @@
 """Build an environment from an environment.yml, and install this checkout into it.
 
-Usage: python3 scripts/build_env.py environment.yml PREFIX
+Usage: python3 scripts/build_env.py environment.yml PREFIX [MPI]
 
+MPI is a package to install in place of Open MPI and its PETSc, such as "mpich ==5.0.1".
 It needs no conda tool: py-rattler, put in a temporary folder, solves and installs the packages.
 """
 
@@ -38,19 +39,21 @@ async def install_conda_packages(channels, specs, prefix):
     await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
 
-def build(listing, prefix, scratch):
+def build(listing, prefix, mpi, scratch):
     pip_install(python_with_pip(scratch), "--target", scratch / "tools", *TOOLS)
     sys.path.insert(0, str(scratch / "tools"))
     import yaml
 
     wanted = yaml.safe_load(listing.read_text())
     *specs, wheels = wanted["dependencies"]
+    if mpi:
+        specs = [mpi, *(spec for spec in specs if not spec.startswith(("openmpi", "petsc")))]
     asyncio.run(install_conda_packages(wanted["channels"], specs, prefix))
     pip_install(prefix / "bin" / "python", *wheels["pip"], "--editable", CHECKOUT)
 
 
 if __name__ == "__main__":
-    listing, prefix = (Path(argument).resolve() for argument in sys.argv[1:])
+    listing, prefix = (Path(argument).resolve() for argument in sys.argv[1:3])
     print(f"Building {prefix.name}/ from {listing.name}; this takes a minute or two.", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        build(listing, prefix, Path(scratch))
+        build(listing, prefix, "".join(sys.argv[3:]), Path(scratch))

@@ -123,21 +123,26 @@ class Front:
 
     def _clear_away(self, process: subprocess.Popen[bytes], in_order: bool) -> None:
         """Ranks get time to finish their journal files, and then none is spared."""
-        if self._launcher:
-            for supervisor in self._supervisors:
-                self._post.send(supervisor, m.Kill(_LEAVE_SECONDS if in_order else _STOP_SECONDS))
-            self._post.flush()
-        if in_order or self._launcher:
-            _wait(process, _LEAVE_SECONDS if in_order else 2 * _STOP_SECONDS)
-        elif self._managers:
-            _wait(process, 0.5)
+        grace = _LEAVE_SECONDS if in_order else _STOP_SECONDS / 2
+        for supervisor in self._supervisors:
+            self._post.send(supervisor, m.Kill(grace))
+        if self._managers or self._launcher:
+            self._wait(process, grace + 1)
         # After SIGKILL a launcher would leave its files in the temporary folder.
         process.terminate()
-        _wait(process, _STOP_SECONDS)
+        self._wait(process, _STOP_SECONDS)
         if not self._launcher:
             self._sweep()
         process.kill()
         process.wait()
+
+    def _wait(self, process: subprocess.Popen[bytes], seconds: float) -> None:
+        """Wait for the process to end, and turn away replacements that start too late."""
+        until = time.monotonic() + seconds
+        while process.poll() is None and time.monotonic() < until:
+            for message in self._post.receive(0.005):
+                if isinstance(message, m.Hello):
+                    self._post.send(message.supervisor, m.Kill())
 
     def _sweep(self) -> None:
         """Kill what carries this run's tag, even if it has lost its parent."""
@@ -177,12 +182,6 @@ def join_users_launch(launcher: UsersLauncher) -> None:
     if launcher_rank():
         os.execve(command[0], command, environment)
     subprocess.run(command, env=environment, close_fds=False, check=False)
-
-
-def _wait(process: subprocess.Popen[bytes], seconds: float) -> None:
-    until = time.monotonic() + seconds
-    while process.poll() is None and time.monotonic() < until:
-        time.sleep(0.005)
 
 
 def _failure(error: str, world: World) -> m.Outcome:

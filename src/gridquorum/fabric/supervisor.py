@@ -118,7 +118,7 @@ class _Supervisor:
         self._say_hello()
         while not (reason := self._reason_to_end()):
             if self._now >= self._next_beat:
-                self._next_beat = self._now + min(self._timeout / 10, 0.5)
+                self._next_beat = self._now + self._spec.policy.beat_interval
                 self._beat()
             for message in self._post.receive(self._pause()):
                 self._handle(message)
@@ -219,7 +219,7 @@ class _Supervisor:
             case m.Heard():
                 self._answered_at = self._now
             case m.Kill(grace):
-                self._kill_at = min(self._kill_at, self._now + grace)
+                self._kill_at = min(self._kill_at, self._now + grace * self._is_wired)
             case m.Beat(_, rank, pulse, supervisor):
                 self._siblings[rank] = self._now, pulse
                 self._post.send(supervisor, m.Heard())

@@ -258,10 +258,11 @@ class Ran(Message, frozen=True):
 
 
 class Parcel(Message, frozen=True):
-    """A piece of an answer."""
+    """A piece of an answer. `number` tells it from the answer's others."""
 
     unit: Unit
     attempt: int
+    number: int
     piece: Piece
 
 

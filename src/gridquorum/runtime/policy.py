@@ -29,6 +29,11 @@ class Policy(Struct, frozen=True, kw_only=True):
     task_limit: float = float("inf")
     start_timeout: float = 10.0
 
+    @property
+    def beat_interval(self) -> float:
+        """The time between heartbeats."""
+        return min(self.heartbeat_timeout / 5, 0.5)
+
     def units(self, role: Role, batch: int) -> list[Unit]:
         """A full pool of one role."""
         count = {"manager": self.managers, "reducer": self.reducers, "cohort": self.cohorts}[role]

@@ -134,7 +134,8 @@ class Worker:
         self._catch_up()
         parcels = [0] * len(run.reducers)
         for slot, piece in self._mapper.route(task, record.pieces):
-            self._send(run.reducers[slot], m.Parcel(seat.unit, run.attempt.id, piece))
+            number = parcels[slot] * seat.unit.size + seat.rank
+            self._send(run.reducers[slot], m.Parcel(seat.unit, run.attempt.id, number, piece))
             parcels[slot] += 1
         seat.saboteur.reach("send", task)
         if not run.files:

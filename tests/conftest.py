@@ -1,0 +1,28 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("whole_runs")
+
+
+@pytest.fixture
+def site(tmp_path):
+    from whole_runs import Site
+
+    site = Site(tmp_path / "a folder's $name")
+    yield site
+    site.kill_all()
+
+
+def pytest_collection_modifyitems(config, items):
+    """MPI tests run under the mpiexec that test_under_mpi.py starts, and only there."""
+    if not config.getoption("--with-mpi"):
+        items[:] = [item for item in items if not item.get_closest_marker("mpi")]
+
+
+def pytest_sessionfinish(session):
+    """A skipped test has shown nothing, so it fails the run."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if reporter.stats.get("skipped"):
+        reporter.write_line(f"\nA test was skipped in process {os.getpid()}, which fails the run.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
