@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .env/bin
 
-.PHONY: env demo test lint
+.PHONY: env demo test lint campaign
 
 env: .env/.built
 
@@ -24,3 +24,6 @@ lint: env
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+campaign: env .env-mpich/.built
+	$(BIN)/python tests/campaign.py

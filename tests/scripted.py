@@ -25,10 +25,11 @@ def solution(level, axes):
 
 def solve(grid, task):
     comm, options = task.comm, task.options
+    act = _act(grid, task)
+    comm.Barrier()  # so that a call in the log has used up its act
     call = {"level": grid.level, "rank": comm.rank, "pid": os.getpid(), "time": time.time()}
     with Path("calls.log").open("a") as log:
         log.write(json.dumps(call) + "\n")
-    act = _act(grid, task)
     time.sleep(options.get("seconds", 0))
     values = solution(grid.level, grid.axes)
     if options.get("fields"):

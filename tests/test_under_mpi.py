@@ -6,7 +6,7 @@ import sys
 
 from whole_runs import CHECKOUT, mpiexec
 
-from gridquorum.fabric.launcher import rank_environment
+from gridquorum.fabric.settings import rank_environment
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 

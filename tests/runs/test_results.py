@@ -82,7 +82,7 @@ def test_a_block_of_more_than_2_gib_arrives_whole(site, is_replaced):
         "def solve(grid, task):\n"
         "    task.progress(0.5)\n"
         "    x, y = grid.axes\n"
-        "    task.emit(np.broadcast_to(np.add.outer(x, 2 * y)[..., None], (*grid.shape, 65)), (0, 0))\n"
+        "    return np.broadcast_to(np.add.outer(x, 2 * y)[..., None], (*grid.shape, 65))\n"
     )
     grid = {"min_level": [11, 11], "max_level": [11, 11], "points": "vertex"}
     faults = {"on_loss": "retry", "journal": "off"}

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Pipe
-from typing import Any
+from typing import Any, NoReturn
 
 from gridquorum.runtime.gauge import Gauge
 
@@ -32,7 +32,9 @@ class Child:
         if self._pid == 0:
             prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
             self.link.close()
-            os._exit(_run(main, theirs, self.gauge) if os.getppid() == parent else 1)
+            if os.getppid() != parent:
+                os._exit(1)
+            _run(main, theirs, self.gauge)
         theirs.close()
 
     def look(self, now: float) -> None:
@@ -65,17 +67,15 @@ class Child:
                     os.waitpid(-1, 0)
 
 
-def _run(main: Callable[[Any, Gauge], None], link: Any, gauge: Gauge) -> int:
+def _run(main: Callable[[Any, Gauge], None], link: Any, gauge: Gauge) -> NoReturn:
     try:
         main(link, gauge)
     except BaseException:
-        traceback.print_exc()
-        return 1
-    finally:
-        with suppress(OSError, ValueError):
-            sys.stdout.flush()
-            sys.stderr.flush()
-    return 0
+        with suppress(OSError):
+            traceback.print_exc()
+        os._exit(1)
+    # Only a proper exit flushes the solver's files, and MPICH takes any other for a crash.
+    sys.exit()
 
 
 def _ending(code: int) -> str:

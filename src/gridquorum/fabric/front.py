@@ -12,8 +12,9 @@ from typing import Any
 
 import psutil
 
-from gridquorum.fabric.launcher import UsersLauncher, launch_command, rank_environment
+from gridquorum.fabric.launcher import UsersLauncher, launch_command
 from gridquorum.fabric.post import SocketPost
+from gridquorum.fabric.settings import rank_environment
 from gridquorum.fabric.world import SHARED, World, launcher_rank, member_command
 from gridquorum.runtime import messages as m
 from gridquorum.runtime.clock import Clock
@@ -49,7 +50,7 @@ class Front:
                     if outcome := self._launch(world):
                         return outcome
             finally:
-                self._post.close()
+                self._post.close(linger=0)
         return _failure("the managers could not start", world)
 
     def _launch(self, world: World) -> m.Outcome | None:
@@ -67,7 +68,7 @@ class Front:
         if self._launcher:
             environment = rank_environment(self._launcher.spans_hosts) | {_TAG: self._tag}
             # The launcher's connection to this rank may be an inherited descriptor.
-            command = member_command(SHARED + world.text())
+            command = member_command(SHARED, *world.arguments())
             return subprocess.Popen(command, env=environment, close_fds=False)
         command, environment = launch_command(world.size, world.command())
         with (world.folder.logs / "launcher.log").open("ab") as log:

@@ -5,16 +5,19 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+import mpi4py
+
 from gridquorum.fabric.post import SocketPost
 from gridquorum.fabric.supervisor import Wiring
 from gridquorum.fabric.world import World, launcher_rank
 from gridquorum.runtime.fabric import Cohort
+from gridquorum.runtime.folder import Spec
 from gridquorum.runtime.gauge import Gauge, Stage
 from gridquorum.runtime.messages import Peer
 from gridquorum.runtime.saboteur import Saboteur
 from gridquorum.runtime.seat import Seat
 
-__all__ = ["Joined", "join", "share_world", "start_mpi"]
+__all__ = ["Joined", "join", "share_world"]
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,11 @@ class Joined:
     cohort: Cohort | None
 
 
-def start_mpi(gauge: Gauge) -> Any:
+def _start_mpi(gauge: Gauge, is_users_launch: bool) -> Any:
     """Start MPI, unless it runs, and return the world's communicator."""
+    # The user's launcher may take a rank that does not finalize for a failure. Ours does not,
+    # and after a death finalizing can hang until the supervisor ends it.
+    mpi4py.rc.finalize = is_users_launch
     gauge.stage = Stage.RUNNING
     from mpi4py import MPI
 
@@ -38,7 +44,7 @@ def start_mpi(gauge: Gauge) -> Any:
 
 def share_world(world: World | None, gauge: Gauge) -> World | None:
     """Under the user's launcher only rank 0 knows the world. None means that there is no run."""
-    shared: World | None = start_mpi(gauge).bcast(world)
+    shared: World | None = _start_mpi(gauge, is_users_launch=True).bcast(world)
     return shared
 
 
@@ -51,7 +57,7 @@ def join(world: World, link: Any, gauge: Gauge) -> Joined:
     saboteur.reach("start")
     cohort = None
     if world.has_mpi:
-        post, cards, cohort = _meet(world, spec.network, link, gauge)
+        post, cards, cohort = _meet(world, spec, link, gauge)
     else:
         gauge.stage, post = Stage.RUNNING, SocketPost(spec.network)
         cards = [(post.peer, link.recv())]
@@ -64,9 +70,9 @@ def join(world: World, link: Any, gauge: Gauge) -> Joined:
 
 
 def _meet(
-    world: World, network: Any, link: Any, gauge: Gauge
+    world: World, spec: Spec, link: Any, gauge: Gauge
 ) -> tuple[SocketPost, list[tuple[Peer, Peer]], Cohort]:
-    comm = start_mpi(gauge)
+    comm = _start_mpi(gauge, is_users_launch=spec.front_pid is None)
     from gridquorum.fabric.cohort import MpiCohort, confine_to
     from gridquorum.fabric.lane import Lane
 
@@ -76,7 +82,7 @@ def _meet(
             "mpi4py is probably built for another MPI than the launcher's"
         )
     unit, rank = world.place(comm.rank)
-    post = SocketPost(network, Lane(comm.Dup(), str(unit.batch)))
+    post = SocketPost(spec.network, Lane(comm.Dup(), str(unit.batch)))
     cards = comm.allgather((post.peer, link.recv()))
     own = comm.Split(comm.rank - rank)
     confine_to(own)

@@ -10,9 +10,10 @@ from pathlib import Path
 import psutil
 
 from gridquorum.errors import InputError
+from gridquorum.fabric.settings import rank_environment
 from gridquorum.fabric.world import has_ulfm
 
-__all__ = ["RECOVERY_FLAGS", "UsersLauncher", "launch_command", "rank_environment"]
+__all__ = ["RECOVERY_FLAGS", "UsersLauncher", "launch_command"]
 
 RECOVERY_FLAGS = "--with-ft ulfm (Open MPI) or -disable-auto-cleanup (MPICH)"
 
@@ -25,25 +26,6 @@ _OPEN_MPI_LAUNCHER = {
     "PRTE_MCA_hwloc_default_binding_policy": "none",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-}
-# No barrier at the end, no component that is unaware of deaths, and no core held while idle.
-_RANKS = {
-    "OMPI_MCA_async_mpi_finalize": "1",
-    "OMPI_MCA_coll": "^ucc,han",
-    "OMPI_MCA_osc": "^ucx",
-    "OMPI_MCA_mpi_yield_when_idle": "1",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-}
-# On several hosts the site's own choice of network must stand.
-_ONE_HOST = {
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,sm,tcp",
-    "OMPI_MCA_btl_tcp_if_include": "lo",
-    "MPIR_CVAR_CH4_NETMOD": "ofi",
-    "FI_PROVIDER": "tcp",
-    "FI_TCP_IFACE": "lo",
 }
 # A launcher would take these for signs that it is part of another job, or may use its hosts.
 _FOREIGN = ("OMPI_", "PMIX_", "PRTE_", "PMI_", "HYDRA_", "HYDI_", "SLURM_", "PBS_", "GRIDQUORUM_")
@@ -85,18 +67,6 @@ class UsersLauncher:
         if "OMPI_COMM_WORLD_SIZE" in os.environ:
             return has_ulfm()
         return True
-
-
-def rank_environment(spans_hosts: bool = False) -> dict[str, str]:
-    """This process's environment with the settings that a rank needs. The user's own win."""
-    defaults = _RANKS | ({} if spans_hosts else _ONE_HOST)
-    if "OMPI_MCA_btl_tcp_if_exclude" in os.environ:
-        defaults.pop("OMPI_MCA_btl_tcp_if_include", None)
-    environment = defaults | dict(os.environ)
-    # PETSc's handler would answer a signal on one rank by aborting them all.
-    if "-no_signal_handler" not in (options := environment.get("PETSC_OPTIONS", "")):
-        environment["PETSC_OPTIONS"] = f"-no_signal_handler {options}".strip()
-    return environment
 
 
 def launch_command(ranks: int, command: list[str]) -> tuple[list[str], dict[str, str]]:

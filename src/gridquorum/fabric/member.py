@@ -1,7 +1,7 @@
 """The program of every rank: a supervisor, and under it a manager, a worker or a reducer.
 
-Its argument is the `World`. Under the user's own launcher it is `shared:` and then the world,
-on rank 0 of a run that goes ahead, or nothing.
+Its arguments are the `World`. Under the user's own launcher the word `shared` comes first, and
+only rank 0 of a run that goes ahead is given the world.
 """
 
 import faulthandler
@@ -9,8 +9,6 @@ import pkgutil
 import sys
 from functools import partial
 from typing import Any
-
-import msgspec
 
 from gridquorum.fabric.joining import Joined, join, share_world
 from gridquorum.fabric.supervisor import supervise
@@ -23,21 +21,15 @@ __all__: list[str] = []
 
 
 def _live(world: World | None, is_shared: bool, link: Any, gauge: Gauge) -> None:
-    is_users_launch = is_shared
     if is_shared:
         world = share_world(world, gauge)
         link.send(world)
     if world:
         joined = join(world, link, gauge)
-        is_users_launch = joined.seat.spec.front_pid is None
         faulthandler.enable()
         _play(world, joined)
         gauge.stage = Stage.FINISHED
         joined.post.close()
-    # The user's launcher may take a rank that leaves without this for a failure. Ours does not,
-    # and after a death the call can hang until the supervisor ends it.
-    if is_users_launch and "mpi4py.MPI" in sys.modules:
-        sys.modules["mpi4py.MPI"].Finalize()
 
 
 def _play(world: World, joined: Joined) -> None:
@@ -67,11 +59,11 @@ def _play(world: World, joined: Joined) -> None:
         Worker(seat, workload.mapper(policy.reducers), joined.cohort).serve()
 
 
-def _main(argument: str) -> None:
-    text, is_shared = argument.removeprefix(SHARED), argument.startswith(SHARED)
-    world = msgspec.json.decode(text, type=World) if text else None
+def _main(arguments: list[str]) -> None:
+    is_shared = arguments[0] == SHARED
+    world = World.parse(text) if (text := arguments[is_shared:]) else None
     supervise(partial(_live, world, is_shared), None if is_shared else world)
 
 
 if __name__ == "__main__":
-    _main(sys.argv[1])
+    _main(sys.argv[1:])

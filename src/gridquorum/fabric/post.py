@@ -99,10 +99,10 @@ class SocketPost:
     def garble(self) -> None:
         self._must_garble = True
 
-    def close(self) -> None:
+    def close(self, linger: float = 0.5) -> None:
         """Give what is queued a moment to leave."""
         self.flush()
-        self._sockets.close()
+        self._sockets.close(linger)
 
     def _lane_to(self, peer: Peer) -> Lane | None:
         return self._lane if self._lane and self._lane.world == peer.world else None

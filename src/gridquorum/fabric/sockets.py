@@ -15,7 +15,7 @@ from gridquorum.runtime.folder import Network
 
 __all__ = ["Sockets", "new_network"]
 
-_LINGER_MS = 500
+_MORE, _NOW = int(zmq.SNDMORE), int(zmq.NOBLOCK)
 
 
 def new_network(spans_hosts: bool) -> Network:
@@ -35,7 +35,7 @@ class Sockets:
         self.inbox = self._context.socket(zmq.DEALER)
         self._outbox = self._context.socket(zmq.ROUTER)
         self.inbox.rcvhwm = self._outbox.sndhwm = self.inbox.linger = 0
-        self.inbox.backlog, self._outbox.linger = 4096, _LINGER_MS
+        self.inbox.backlog = 4096
         self._routes: dict[str, bytes] = {}
         self._route_ids = (b"to%d" % number for number in count())
         self.address = self._bind_tcp(network.key) if network.key else self._bind_local()
@@ -66,10 +66,10 @@ class Sockets:
             with suppress(zmq.ZMQError):
                 self._outbox.disconnect(address)
 
-    def close(self) -> None:
-        """Wait briefly for queued messages to leave."""
+    def close(self, linger: float) -> None:
+        """Wait up to `linger` seconds for queued messages to leave."""
         self.inbox.close()
-        self._outbox.close()
+        self._outbox.close(round(1000 * linger))
         self._context.term()
 
     def _bind_local(self) -> str:
@@ -90,9 +90,6 @@ class Sockets:
         self._outbox.curve_publickey = self._outbox.curve_serverkey = public
         host = socket.gethostbyname(socket.gethostname())
         return f"tcp://{host}:{self.inbox.bind_to_random_port(f'tcp://{host}')}"
-
-
-_MORE, _NOW = int(zmq.SNDMORE), int(zmq.NOBLOCK)
 
 
 def _admit(gate: zmq.Socket[bytes], public: bytes) -> None:

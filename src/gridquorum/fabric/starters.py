@@ -20,6 +20,7 @@ __all__ = ["FABRICS"]
 
 # A Spawn that has not returned this long after its ranks were killed never will.
 _SPAWN_GRACE = 1.0
+_DUP_LOCK = threading.Lock()
 
 
 class _Launched:
@@ -92,9 +93,6 @@ class SpawnFabric(_Launched):
         except MPI.Exception as error:
             reason = f"could not be spawned: {error}"
             self._failures.append(Exited(world.units[0], 0, reason, Pulse()))
-
-
-_DUP_LOCK = threading.Lock()
 
 
 class StaticFabric(_Launched):

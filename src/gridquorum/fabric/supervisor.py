@@ -144,6 +144,8 @@ class _Supervisor:
     def close(self) -> None:
         """Let the last messages leave."""
         self._post.close()
+        if self._child.gauge.stage != Stage.FINISHED:
+            time.sleep(0.1)  # The launcher must see the rank's connection close first; see `world`.
 
     def _reason_to_end(self) -> str:
         with suppress(BlockingIOError):

@@ -2,23 +2,28 @@
 
 import os
 import sys
+import zlib
+from base64 import b32decode, b32encode
 from pathlib import Path
 
 import msgspec
 
+from gridquorum.fabric.settings import rank_settings
 from gridquorum.runtime.folder import Folder
 from gridquorum.runtime.messages import Peer, Unit
 
 __all__ = ["SHARED", "World", "has_ulfm", "launcher_rank", "member_command"]
 
-SHARED = "shared:"
-"""Begins the argument of a rank that learns its world through MPI."""
+SHARED = "shared"
+"""The first argument of a rank that learns its world through MPI."""
 
 _ULFM_VARIABLE = "OMPI_MCA_mpi_ft_enable"
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
 # A launcher must never see a rank die by a signal or with a status, or it may end the others.
 # MPICH's tells of a death by SIGUSR1 to all, which would kill a process that is still starting.
-_SHIM = ("/bin/sh", "-c", 'trap "" USR1; "$@"; exit 0', "gridquorum-rank")
+# If Open MPI's sees a rank exit before it sees the rank's connection close, the next process that
+# is spawned hangs in PMIx_Init; so a killed supervisor's shell waits for the child to follow.
+_SHIM = ("/bin/sh", "-c", 'trap "" USR1; "$@" || sleep 1; exit 0', "gridquorum-rank")
 
 
 class World(msgspec.Struct, frozen=True):
@@ -46,17 +51,25 @@ class World(msgspec.Struct, frozen=True):
         raise IndexError("the world has no such rank")
 
     def command(self) -> list[str]:
-        """What a launcher starts for each rank."""
-        return [*_SHIM, *member_command(self.text())]
+        """What a launcher on this host starts for each rank."""
+        # A spawned rank inherits the launcher's environment, which may be the user's.
+        settings = [f"{name}={value}" for name, value in rank_settings().items()]
+        return [*_SHIM, "env", *settings, *member_command(*self.arguments())]
 
-    def text(self) -> str:
-        """The world as a rank's argument."""
-        return msgspec.json.encode(self).decode()
+    def arguments(self) -> list[str]:
+        """The world as text, in pieces, since MPICH's Spawn limits an argument's length."""
+        text = b32encode(zlib.compress(msgspec.msgpack.encode(self))).decode()
+        return [text[start : start + 900] for start in range(0, len(text), 900)]
+
+    @classmethod
+    def parse(cls, arguments: list[str]) -> "World":
+        """The inverse of `arguments`."""
+        return msgspec.msgpack.decode(zlib.decompress(b32decode("".join(arguments))), type=cls)
 
 
-def member_command(argument: str) -> list[str]:
+def member_command(*arguments: str) -> list[str]:
     """The command of one rank. With -P, no file in the working folder hides a module."""
-    return [sys.executable, "-P", "-m", "gridquorum.fabric.member", argument]
+    return [sys.executable, "-P", "-m", "gridquorum.fabric.member", *arguments]
 
 
 def has_ulfm() -> bool:

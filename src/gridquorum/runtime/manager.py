@@ -12,8 +12,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from gridquorum.runtime import messages as m
-from gridquorum.runtime.commands import Command, End, Mirror, Remove, Report, RunEnded, Send, Start
+from gridquorum.runtime.commands import Command, End, Remove, Report, RunEnded, Send, Start
 from gridquorum.runtime.conclusion import Conclusion
+from gridquorum.runtime.dispatch import Dispatcher
 from gridquorum.runtime.ledger import Ledger
 from gridquorum.runtime.losses import Losses
 from gridquorum.runtime.policy import FIRST_ID, Policy
@@ -42,13 +43,11 @@ class Manager:
         self._schedule = Schedule(plan, self._roster, self._is_open)
         self._losses = Losses(plan, policy, self._ledger, self._schedule, self._emit)
         self._conclusion = Conclusion(plan, self._ledger, self._losses, self._emit)
+        self._dispatcher = Dispatcher(plan, self._roster, self._ledger, self._schedule, self._emit)
         self._watch = Watch(policy, self._schedule.model, self._ledger)
         self._ids: Iterator[int] | None = None
         self._now = self._next_tick = 0.0
         self._ending: m.Outcome | None = None
-        self._idle: dict[Member, None] = {}
-        self._ended: set[int] = set()
-        self._unstored: set[m.TaskId] = set()
         self._notices: set[m.Notice] = set()
         self._furthest = 0
         self._has_vacancy = True
@@ -74,16 +73,15 @@ class Manager:
             self._roster.add(unit, 0.0)
 
     def lead(self, epoch: int) -> None:
-        """Take over. The last leader's latest orders may not have arrived, so repeat them."""
+        """Begin to decide, as the leader of an epoch."""
         self._ids = count(epoch * FIRST_ID + 1)
         self._schedule.stale = self._has_vacancy = True
         self._losses.take_over()
-        self._idle = dict.fromkeys(self._roster.living("cohort"))
+        self._dispatcher.take_over()
         for ready in self._roster.departed:
             self._tell_gone(ready)
         for member in self._roster.living():
             member.heard = max(member.heard, self._now - self._policy.heartbeat_timeout / 2)
-            member.is_unsure = bool(member.attempts)
 
     def step(self, now: float, messages: Iterable[m.Message]) -> list[Command]:
         """Take what has arrived by `now`, in seconds since the start, and say what to do."""
@@ -137,7 +135,7 @@ class Manager:
         if (member := self._member(ready.unit)) and not member.ready:
             member.ready, member.heard, member.moved = ready, self._now, self._now
             if ready.unit.role == "cohort":
-                self._idle[member] = None
+                self._dispatcher.idle[member] = None
 
     def _beat(self, beat: m.Beat) -> None:
         if member := self._member(beat.unit):
@@ -155,21 +153,20 @@ class Manager:
                 self._retire(member, "sent a message that failed its checksum")
 
     def _assigned(self, assigned: m.Assigned) -> None:
-        attempts = [attempt for attempt in assigned.attempts if attempt.id not in self._ended]
         if member := self._member(assigned.unit):
-            self._hand(member, attempts)
+            self._dispatcher.hand(member, assigned.attempts, self._now)
 
     def _done(self, done: m.Done) -> None:
-        if not (member := self._member(done.unit)) or done.attempt.id in self._ended:
+        if not (member := self._member(done.unit)) or done.attempt.id in self._dispatcher.ended:
             return
         is_deliverable = self._roster.may_live("reducer", done.sent_to)
         self._ledger.record(done, self._now, is_deliverable)
         self._losses.answered()
-        self._unstored.discard(done.attempt.task)
+        self._dispatcher.unstored.discard(done.attempt.task)
         if done.token == done.attempt.id:
             self._schedule.learn(member, done)
             member.last_answer = done.attempt
-        self._close(member, done.attempt)
+        self._dispatcher.close(member, done.attempt, self._now)
 
     def _failed(self, failed: m.Failed) -> None:
         if not (member := self._member(failed.unit)):
@@ -179,12 +176,12 @@ class Manager:
         elif failed.error:
             self._losses.strike(failed.attempt, f"failed on {failed.unit}", failed.error)
         else:
-            self._unstored.add(failed.attempt.task)
+            self._dispatcher.unstored.add(failed.attempt.task)
         if failed.unit.size > 1 and failed.error and "cohort" in self._policy.replaceable:
             self._retire(member, "")
         elif failed.idle:
-            self._close(member, failed.attempt)
-        elif failed.attempt.id not in self._ended and member.failed_at is None:
+            self._dispatcher.close(member, failed.attempt, self._now)
+        elif failed.attempt.id not in self._dispatcher.ended and member.failed_at is None:
             member.failed_at = self._now
 
     def _held(self, held: m.Held) -> None:
@@ -203,24 +200,6 @@ class Manager:
         lost = sorted(self._losses.dropped)
         self._ending = self._ending or m.Outcome(status, {"error": error, "lost": lost})
 
-    def _hand(self, member: Member, attempts: list[m.Attempt]) -> None:
-        if not member.attempts:
-            member.began = member.moved = self._now
-        member.attempts.extend(attempts)
-        self._schedule.running.update(attempt.task for attempt in attempts)
-
-    def _close(self, member: Member, attempt: m.Attempt) -> None:
-        """An attempt is over, with or without an answer."""
-        self._ended.add(attempt.id)
-        if attempt in member.attempts:
-            member.attempts.remove(attempt)
-            self._schedule.running[attempt.task] -= 1
-        member.began = member.moved = self._now
-        member.failed_at = None
-        self._schedule.stale |= self._is_open(attempt.task)
-        if not member.attempts:
-            self._idle[member] = None
-
     def _retire(
         self, member: Member, reason: str, blamed: m.Attempt | None = None, silent: bool = False
     ) -> None:
@@ -236,7 +215,7 @@ class Manager:
         elif reason:
             self._emit(Report(m.Notice(f"{unit} {reason}")))
         for attempt in list(member.attempts):
-            self._close(member, attempt)
+            self._dispatcher.close(member, attempt, self._now)
         if unit.role == "reducer":
             self._ledger.lose_reducer(unit.slot)
             self._conclusion.round = None
@@ -277,7 +256,7 @@ class Manager:
         if self._has_vacancy:
             self._fill_vacancies()
         if reducers:
-            self._dispatch(reducers)
+            self._dispatcher.dispatch(reducers, self._new_id, self._now)
 
     def _has_all_answers(self) -> bool:
         needed, ledger = self._losses.needed, self._ledger
@@ -305,7 +284,11 @@ class Manager:
 
     def _free_a_cohort(self) -> None:
         """While work waits, replace a cohort whose long task is no longer needed."""
-        if self._idle or not self._schedule.has_work() or "cohort" not in self._policy.replaceable:
+        if (
+            self._dispatcher.idle
+            or not self._schedule.has_work()
+            or "cohort" not in self._policy.replaceable
+        ):
             return
         for member in self._roster.living("cohort"):
             if (attempt := member.attempt) and self._schedule.is_wasted(member, self._now):
@@ -330,37 +313,6 @@ class Manager:
             for unit in units:
                 self._roster.add(unit, self._now)
             self._emit(Start(units))
-
-    def _dispatch(self, reducers: tuple[m.Ready, ...]) -> None:
-        for member in sorted(self._idle, key=lambda member: member.slowness):
-            if member.gone or not member.ready or (member.attempts and not member.is_unsure):
-                del self._idle[member]
-            elif member.is_unsure:
-                member.is_unsure = False
-                self._emit(Send(member.ready.peer, m.Assign(tuple(member.attempts), reducers)))
-            elif self._schedule.has_work() and (tasks := self._take(member)):
-                del self._idle[member]
-                attempts = tuple(map(self._attempt, tasks))
-                self._hand(member, list(attempts))
-                self._emit(Send(member.ready.peer, m.Assign(attempts, reducers)))
-                self._emit(Mirror(m.Assigned(member.unit, attempts)))
-
-    def _take(self, member: Member) -> list[m.TaskId]:
-        # A cohort may still be writing its last answer to the journal, so it alone resends that.
-        others = self._roster.living("cohort") if self._roster.has_lost_reducer else []
-        reserved = {o.last_answer.task for o in others if o.last_answer and o is not member}
-        if member.last_answer:
-            reserved.discard(member.last_answer.task)
-        tasks = self._schedule.take(member, reserved)
-        for task in tasks:
-            if self._schedule.running[task]:
-                text = f"{self._plan.name(task)} lags, so {member.unit} runs a second copy"
-                self._emit(Report(m.Notice(text)))
-        return tasks
-
-    def _attempt(self, task: m.TaskId) -> m.Attempt:
-        is_fresh = task in self._unstored or self._ledger.is_doubted(task)
-        return m.Attempt(self._new_id(), task, is_fresh)
 
     def _dismiss(self, outcome: m.Outcome) -> None:
         self._emit(End(outcome))

@@ -28,6 +28,7 @@ class Office:
         self._manager = Manager(workload.plan(), seat.spec.policy, started)
         self._lease, self._clock = Lease(seat.folder.leases), Clock()
         self._others = [peer for peer in seat.managers if peer != seat.post.peer]
+        self._garblers: set[m.Peer] = set()
         self._epoch = 0
         self._dead_epochs = {seat.spec.epoch - 1} if seat.unit.slot == 0 else set()
         self._deadline = seat.spec.deadline
@@ -63,8 +64,12 @@ class Office:
                 self._is_over = True
             case m.Garbled(sender) if sender == self._post.peer:
                 raise Resignation("a message from this manager failed its checksum")
-            case m.Garbled(sender) if sender in self._others:
-                self._post.send(sender, message)
+            case m.Garbled(sender) if sender not in self._garblers:
+                # The others may have got a sound copy, and all must give the sender up.
+                self._garblers.add(sender)
+                for peer in self._others:
+                    self._post.send(peer, message)
+                return True
             case m.Exited(unit, pulse=pulse) if unit.role == "manager":
                 self._dead_epochs.add(pulse.attempt or -1)
                 self._next_look = 0.0

@@ -12,7 +12,7 @@ __all__ = ["Member", "Roster"]
 # A slot that dies more often than this, while the run gets no further, is not filled again.
 _MOST_SETBACKS = 4
 # Starting MPI may take this many times as long as starting a process.
-_MPI_START = 12
+_MPI_START = 3
 
 
 @dataclass(eq=False)
@@ -35,8 +35,6 @@ class Member:
     """When a rank failed, while the others have yet to come back."""
     last_answer: Attempt | None = None
     slowness: float = 1.0
-    is_unsure: bool = False
-    """Whether the attempts were ordered by an earlier leader, and may not have arrived."""
     starting: dict[int, float] = field(default_factory=dict)
     """When each rank was last heard. Until the unit is ready, each beats for itself."""
 

@@ -23,7 +23,7 @@ class Schedule:
     """Hands out the costliest task first, and second copies of those that lag."""
 
     def __init__(self, plan: Plan, roster: Roster, is_open: Callable[[TaskId], bool]) -> None:
-        self._plan, self._roster, self._is_open = plan, roster, is_open
+        self._plan, self._roster, self.is_open = plan, roster, is_open
         self._queue: deque[TaskId] = deque()
         self._queued_seconds = 0.0
         self._probes: list[TaskId] | None = None
@@ -81,7 +81,7 @@ class Schedule:
         self._stragglers = []
         for member in self._roster.living("cohort") if self.model.samples else ():
             attempt, elapsed = member.attempt, now - member.began
-            if not attempt or self.running[attempt.task] > 1 or not self._is_open(attempt.task):
+            if not attempt or self.running[attempt.task] > 1 or not self.is_open(attempt.task):
                 continue
             due, left = self._due(member, attempt.task), self._seconds_left(member, now)
             if elapsed > _LAG_SECONDS and elapsed + left > _LAG * due and left > due:
@@ -90,7 +90,7 @@ class Schedule:
 
     def is_wasted(self, member: Member, now: float) -> bool:
         """Whether a cohort will be at a needless task for longer than a replacement takes."""
-        if not member.attempt or self._is_open(member.attempt.task) or not self.model.samples:
+        if not member.attempt or self.is_open(member.attempt.task) or not self.model.samples:
             return False
         return self._seconds_left(member, now) > 2 * _LAG_SECONDS + self.model.warm_up
 
@@ -98,7 +98,7 @@ class Schedule:
         """The predicted time until all of `tasks` have answered; by default, all that are open."""
         lefts: dict[TaskId, float] = {}
         for member in self._roster.living("cohort"):
-            if (attempt := member.attempt) and self._is_open(attempt.task):
+            if (attempt := member.attempt) and self.is_open(attempt.task):
                 left = self._seconds_left(member, now)
                 lefts[attempt.task] = min(left, lefts.get(attempt.task, left))
         if tasks is None:
@@ -112,7 +112,7 @@ class Schedule:
         return max(len(self._roster.living("cohort")), 1)
 
     def _waits(self, task: TaskId) -> bool:
-        return not self.running[task] and self._is_open(task)
+        return not self.running[task] and self.is_open(task)
 
     def _lags(self, member: Member) -> bool:
         """Whether a cohort is slow beside the fastest. If all are slow, the model is wrong."""
@@ -142,7 +142,7 @@ class Schedule:
             if self._queue and left < self._queued_seconds / self._cohorts():
                 break
             self._stragglers.pop()
-            if self.running[task] == 1 and self._is_open(task):
+            if self.running[task] == 1 and self.is_open(task):
                 return [task]
         return []
 

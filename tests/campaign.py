@@ -1,0 +1,116 @@
+"""Real runs over roles, faults, modes and both MPIs, each checked against an independent answer.
+
+Usage: make campaign, or python tests/campaign.py [--runs 300] [--seed 0] [--parallel 2]
+
+It prints what each way of running survived, and fails on a wrong result, a hang, a process that
+is left, or a single fault that was not survived.
+"""
+
+import argparse
+import itertools
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from whole_runs import Site, mpiexec
+
+WAYS = list(itertools.product(["openmpi", "mpich"], ["spawn", "static"]))
+FAULTS = list(
+    itertools.product(["worker", "reducer", "manager"], ["kill", "stop", "slow", "corrupt"])
+)
+# The finest grids are large enough to travel by MPI, so that a death can come in mid-message.
+GRID = {"min_level": [6, 6], "max_level": [10, 10]}
+
+
+@dataclass(frozen=True)
+class Case:
+    seed: int
+    mpi: str
+    mode: str
+    role: str
+    action: str
+
+    def __str__(self):
+        return f"seed {self.seed}, {self.mpi} {self.mode}, {self.action}:{self.role}"
+
+
+def run(case, folder):
+    """Returns how the run ended, and what to show if that was wrong."""
+    draw, site = random.Random(case.seed), Site(folder)
+    pool = {"cohorts": 2, "ranks": draw.randint(1, 2), "reducers": draw.randint(1, 2)}
+    faults = {"on_loss": draw.choice(["auto", "retry", "drop"]), "heartbeat_timeout": 3}
+    points = draw.choices(["periodic", "vertex", "interior"], k=2)
+    site.write({"seconds": 0.05}, grid=GRID | {"points": points}, pool=pool, faults=faults)
+    inject = f"{case.action}:{case.role}:at={moment(case, draw)}:seed={case.seed}"
+    ranks = 2 + (case.mode == "static") * (pool["reducers"] + 2 * pool["ranks"])
+    before = mpiexec(ranks, case.mpi) if draw.random() < 0.3 else ()
+    ending = None
+    try:
+        ending = site.run("--mode", case.mode, "--inject", inject, mpi=case.mpi, before=before)
+        if not site.output.exists():
+            return "not survived", f"{inject}\n{ending.stderr}"
+        # A launcher in recoverable mode makes up its own exit code, and MPICH's prints its news.
+        if before:
+            ending.code = 0
+            ending.stdout = next(line for line in ending.stdout.splitlines() if line[:1] == "{")
+        site.check(ending)
+        if case.role != "worker":
+            assert not site.solved_again(), "a grid was solved again"
+    except subprocess.TimeoutExpired:
+        return "hang", inject
+    except (AssertionError, StopIteration) as error:
+        kind = "process left" if "outlived" in str(error) else "wrong"
+        return kind, f"{inject} {before}\n{error!r}\n{ending}"
+    shutil.rmtree(folder)
+    return "survived", ""
+
+
+def moment(case, draw):
+    """Mostly a moment of the protocol, but also any time at all."""
+    if draw.random() < 0.3:
+        return f"{draw.uniform(0, 0.3):.3f}"
+    if case.action == "corrupt":
+        return draw.choice(["solve", "send"] if case.role == "worker" else ["receive", "reduce"])
+    return "random"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in ("--runs", 300), ("--seed", 0), ("--parallel", 2):
+        parser.add_argument(name, type=int, default=default)
+    options = parser.parse_args()
+    kinds = [(*way, *fault) for fault in FAULTS for way in WAYS]
+    seeds = range(options.seed, options.seed + options.runs)
+    cases = [Case(seed, *kinds[seed % len(kinds)]) for seed in seeds]
+    root, tally = Path(tempfile.mkdtemp(prefix="campaign-")), Counter()
+    with ThreadPoolExecutor(options.parallel) as threads:
+        endings = threads.map(lambda case: run(case, root / str(case.seed)), cases)
+        for case, (kind, detail) in zip(cases, endings, strict=True):
+            tally.update([kind, (case.role, case.action, case.mpi, case.mode, kind == "survived")])
+            if kind != "survived":
+                print(f"{kind}: {case}, in {root / str(case.seed)}: {detail}", flush=True)
+    print_table(tally)
+    if tally["survived"] < len(cases):
+        sys.exit(1)
+    root.rmdir()
+
+
+def print_table(tally):
+    print("| Fault |", " | ".join(" ".join(way) for way in WAYS), "|")
+    print("|---" * (1 + len(WAYS)) + "|")
+    for fault in FAULTS:
+        counts = [(tally[*fault, *way, True], tally[*fault, *way, False]) for way in WAYS]
+        cells = (f"{survived}/{survived + others}" for survived, others in counts)
+        print(f"| {fault[1]} {fault[0]} |", " | ".join(cells), "|")
+    kinds = ["survived", "not survived", "wrong", "hang", "process left"]
+    print(", ".join(f"{tally[kind]} {kind}" for kind in kinds))
+
+
+if __name__ == "__main__":
+    main()
