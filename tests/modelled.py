@@ -19,8 +19,8 @@ def true_value(level):
     return 1 + sum(4.0**-own for own in level)
 
 
-def make_plan(min_level, max_level, coarse_first=False, **faults):
-    grid = {"min_level": min_level, "max_level": max_level}
+def make_setup(min_level, max_level, points="periodic", coarse_first=False, **faults):
+    grid = {"min_level": min_level, "max_level": max_level, "points": points}
     job = Job(grid=grid, solver={"use": "advection", "options": {"end_time": 0}}, faults=faults)
     setup = Setup(
         grid=job.grid,
@@ -36,7 +36,11 @@ def make_plan(min_level, max_level, coarse_first=False, **faults):
         timings={},
         summary={},
     )
-    return GridPlan(Problem(job.grid, job.solver), setup)
+    return Problem(job.grid, job.solver), setup
+
+
+def make_plan(min_level, max_level, coarse_first=False, **faults):
+    return GridPlan(*make_setup(min_level, max_level, coarse_first=coarse_first, **faults))
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """`gridquorum run`."""
 
 import json
+import signal
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -40,6 +41,9 @@ def main(options: Namespace) -> int:
 def execute(job: Job | Path, request: Request) -> dict[str, Any]:
     """Run a job in view of the user. In the user's own launch, only rank 0 returns."""
     run, launcher = Run(job, request), request.launcher
+    if launcher:
+        # MPICH's launcher sends this to every rank when one dies, even after the run has ended.
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     if launcher and launcher_rank():
         join_users_launch(launcher)
     try:

@@ -84,7 +84,7 @@ class Front:
 
     def _follow(self, process: subprocess.Popen[bytes], world: World) -> m.Outcome | None:
         managers, clock = {unit for unit in world.units if unit.role == "manager"}, Clock()
-        stop_by = None
+        start_by, stop_by = _START_SECONDS, None
         while True:
             # Rank 0's manager may die and the run go on, but our launcher's end is the run's.
             is_over = managers <= self._dead or (not self._launcher and process.poll() is not None)
@@ -102,7 +102,10 @@ class Front:
                 for peer in self._managers.values():
                     self._post.send(peer, m.Stop(self._stop))
             elif not self._managers:
-                if self._dead or process.poll() is not None or now > _START_SECONDS:
+                # A rank that dies just after MPI has started holds up no other.
+                if self._dead or process.poll() is not None:
+                    start_by = min(start_by, now + _STOP_SECONDS)
+                if now > start_by:
                     return None
             elif is_over:
                 return _failure("every manager has died", world)
@@ -178,7 +181,6 @@ class Front:
 
 def join_users_launch(launcher: UsersLauncher) -> None:
     """Be a rank of the run that rank 0 describes. On rank 0, tell the others that there is none."""
-    signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     command, environment = member_command(SHARED), rank_environment(launcher.spans_hosts)
     if launcher_rank():
         os.execve(command[0], command, environment)

@@ -54,7 +54,8 @@ def join(world: World, link: Any, gauge: Gauge) -> Joined:
     unit, rank = world.place(world_rank)
     _write_output_to(world.folder.logs / f"{unit.role}-{unit.slot}.log")
     saboteur = Saboteur(spec.faults, unit, rank, world.folder.scratch, gauge)
-    saboteur.reach("start")
+    if gauge.stage == Stage.BEFORE_MPI:
+        saboteur.reach("start")
     cohort = None
     if world.has_mpi:
         post, cards, cohort = _meet(world, spec, link, gauge)

@@ -99,7 +99,7 @@ class SocketPost:
     def garble(self) -> None:
         self._must_garble = True
 
-    def close(self, linger: float = 0.5) -> None:
+    def close(self, linger: float = 0.25) -> None:
         """Give what is queued a moment to leave."""
         self.flush()
         self._sockets.close(linger)

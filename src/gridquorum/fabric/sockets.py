@@ -70,7 +70,10 @@ class Sockets:
         """Wait up to `linger` seconds for queued messages to leave."""
         self.inbox.close()
         self._outbox.close(round(1000 * linger))
-        self._context.term()
+        # With a message queued for a dead peer, ZeroMQ can wait here past any linger.
+        closing = threading.Thread(target=self._context.term, daemon=True)
+        closing.start()
+        closing.join(linger + 0.01)
 
     def _bind_local(self) -> str:
         address = f"ipc://@gridquorum-{secrets.token_hex(12)}"

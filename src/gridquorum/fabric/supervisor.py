@@ -57,13 +57,15 @@ def supervise(main: Callable[[Any, Gauge], None], world: World | None) -> None:
     except _Terminated:
         if supervisor:
             supervisor.announce("was terminated")
+        return
     finally:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, signal.SIG_IGN)
         child.end()
         if supervisor:
             supervisor.close()
-    if supervisor and supervisor.must_restart:
+    # The rest of the world waits for this rank in MPI_Init, and a new one can still join.
+    if supervisor.must_restart if supervisor else not world and _may_restart(child):
         os.environ[_RESTARTS] = str(_restarts() + 1)
         os.execv(sys.executable, sys.orig_argv)
 
@@ -78,6 +80,10 @@ def _leave(number: int, frame: object) -> None:
 
 def _restarts() -> int:
     return int(os.environ.get(_RESTARTS, "0"))
+
+
+def _may_restart(child: Child) -> bool:
+    return child.gauge.stage == Stage.BEFORE_MPI and _restarts() < _MOST_RESTARTS
 
 
 def _await_world(child: Child) -> World | None:
@@ -123,9 +129,8 @@ class _Supervisor:
             for message in self._post.receive(self._pause()):
                 self._handle(message)
             self._take_wiring()
-        is_early = self._child.gauge.stage == Stage.BEFORE_MPI and self._kill_at == math.inf
-        # The rest of the world waits for this rank in MPI_Init, and a new one can still join.
-        self.must_restart = is_early and _restarts() < _MOST_RESTARTS and not self._is_orphan()
+        is_wanted = self._kill_at == math.inf and not self._is_orphan()
+        self.must_restart = is_wanted and _may_restart(self._child)
         if self.must_restart:
             text = f"{self._unit} {reason} before MPI had started, and starts again"
             self._post.send(self._spec.front, m.Notice(text))
@@ -143,9 +148,12 @@ class _Supervisor:
 
     def close(self) -> None:
         """Let the last messages leave."""
-        self._post.close()
+        self._post.flush()
         if self._child.gauge.stage != Stage.FINISHED:
-            time.sleep(0.1)  # The launcher must see the rank's connection close first; see `world`.
+            # ZeroMQ drops what is queued on a connection that is closed while it is being made.
+            # And the launcher must see the rank's own connection close first; see `world`.
+            time.sleep(0.1)
+        self._post.close()
 
     def _reason_to_end(self) -> str:
         with suppress(BlockingIOError):
@@ -183,7 +191,7 @@ class _Supervisor:
     def _say_hello(self) -> None:
         host, pid = socket.gethostname(), os.getpid()
         hello = m.Hello(self._unit, self._rank, self._post.peer, host, pid, time.time())
-        for peer in (self._spec.front, *(() if self._unit.role == "manager" else self._managers)):
+        for peer in (self._spec.front, *self._managers):
             self._post.send(peer, hello)
 
     def _take_wiring(self) -> None:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from itertools import product
+from operator import sub
 
 from gridquorum.grids.axes import Level
 
-__all__ = ["corners", "error_estimate", "extrapolate", "sources", "typical_norm"]
+__all__ = ["corners", "error_estimate", "extrapolate", "further_grids", "sources", "typical_norm"]
 
 Norm = Callable[[Level], float]
 
@@ -43,6 +44,20 @@ def sources(wanted: Iterable[Level], held: Set[Level], min_level: Level) -> dict
     return {level: own or _nearest(level, known, min_level) for level, own in found.items()}
 
 
+def further_grids(
+    wanted: Iterable[Level], planned: Set[Level], usable: Set[Level], min_level: Level
+) -> set[Level]:
+    """The `usable` grids that give a source to each wanted level that `planned` gives no like one.
+
+    On an edge of the scheme D is the whole error of an axis, often far above the mixed ones.
+    """
+    found = sources(wanted, planned, min_level)
+    poorly_served = [own for own, source in found.items() if _unlike(own, source, min_level)]
+    better = sources(poorly_served, usable, min_level)
+    likes = (source for own, source in better.items() if not _unlike(own, source, min_level))
+    return {corner for source in likes for corner in corners(source, min_level)}
+
+
 def extrapolate(measured: Mapping[Level, float], source: Mapping[Level, Level]) -> Norm:
     """The size of each D_l, scaled from that of its source."""
     return lambda level: measured[source[level]] * 4.0 ** (sum(source[level]) - sum(level))
@@ -50,8 +65,12 @@ def extrapolate(measured: Mapping[Level, float], source: Mapping[Level, Level]) 
 
 def _nearest(level: Level, known: Sequence[Level], min_level: Level) -> Level:
     def distance(other: Level) -> tuple[int, int]:
-        axes = list(zip(level, other, min_level, strict=True))
-        unlike = sum((own == least) != (its == least) for own, its, least in axes)
-        return unlike, sum(abs(own - its) for own, its, _ in axes)
+        return _unlike(level, other, min_level), sum(map(abs, map(sub, level, other)))
 
     return min(known, key=distance)
+
+
+def _unlike(level: Level, other: Level, min_level: Level) -> int:
+    """The number of axes on which just one of two levels is at the minimum."""
+    axes = zip(level, other, min_level, strict=True)
+    return sum((own == least) != (its == least) for own, its, least in axes)

@@ -54,7 +54,7 @@ def parse_faults(spec: str, tasks: Sequence[TaskId], policy: Policy) -> tuple[Fa
 
 
 def _parse(text: str, index: int, tasks: Sequence[TaskId], policy: Policy) -> Fault:
-    action, _, rest = text.partition(":")
+    action_name, _, rest = text.partition(":")
     role_name, *pairs = rest.split(":")
     settings = dict(pair.partition("=")[::2] for pair in pairs)
     for key in settings:
@@ -71,11 +71,14 @@ def _parse(text: str, index: int, tasks: Sequence[TaskId], policy: Policy) -> Fa
         raise ValueError(f"a task needs at= one of {', '.join(_OF_A_TASK)}")
     if not task and at in _OF_A_TASK and "slot" not in settings:
         task = draw.choice(tasks)
+    action = _choose("action", action_name, get_args(Action), draw)
+    if action == "corrupt" and at == "start":
+        if "random" not in text:
+            raise ValueError("there is nothing to corrupt at the start: choose a later moment")
+        at = 0.0
     rank = _number(settings, "rank", draw.randrange(units[0].size), units[0].size)
     factor = _real("factor", settings.get("factor", "10"), least=1)
-    return Fault(
-        _choose("action", action, get_args(Action), draw), role, at, task, slot, rank, factor
-    )
+    return Fault(action, role, at, task, slot, rank, factor)
 
 
 def _choose(kind: str, word: str, known: Sequence[str], draw: random.Random | None = None) -> Any:

@@ -81,7 +81,11 @@ class Manager:
         for ready in self._roster.departed:
             self._tell_gone(ready)
         for member in self._roster.living():
-            member.heard = max(member.heard, self._now - self._policy.heartbeat_timeout / 2)
+            if member.unit.batch and not member.ready and not member.gone:
+                # A spawned rank cannot finish starting MPI without the manager that spawned it.
+                self._retire(member, "")
+            elif not member.attempt_of(member.pulse):
+                member.began = member.moved = self._now
 
     def step(self, now: float, messages: Iterable[m.Message]) -> list[Command]:
         """Take what has arrived by `now`, in seconds since the start, and say what to do."""

@@ -73,6 +73,8 @@ class Office:
             case m.Exited(unit, pulse=pulse) if unit.role == "manager":
                 self._dead_epochs.add(pulse.attempt or -1)
                 self._next_look = 0.0
+            case m.Hello(unit) if unit.role == "manager":
+                pass
             case _:
                 return True
         return False

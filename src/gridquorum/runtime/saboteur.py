@@ -35,6 +35,7 @@ class Saboteur:
     def arm(self, post: Post) -> None:
         """The process is ready: start the clocks of the timed faults."""
         self._post = post
+        self.reach("start")  # Under the user's launcher, faults are known only once MPI runs.
         for mark, fault in self._faults.items():
             if not isinstance(fault.at, str):
                 timer = threading.Timer(fault.at, self._strike, (mark, fault, None))

@@ -1,7 +1,7 @@
 """What a few numbers can say about a grid's values, so that no manager needs to see them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from math import isclose, isfinite, prod
+from math import isclose, isfinite
 from statistics import median_low
 from typing import Any
 
@@ -105,7 +105,7 @@ def outliers(notes: Mapping[Level, Note]) -> Iterable[Level]:
     That size is the median of the second largest values, which one wrong value a grid cannot
     move. Most grids may be too coarse to see the solution, so several large smooth ones pass.
     """
-    seconds = {level: n.runner_up if prod(n.shape) > 1 else n.peak for level, n in notes.items()}
+    seconds = {level: note.runner_up or note.peak for level, note in notes.items()}
     size = median_low(seconds.values()) if notes else 0.0
     largest = sorted(seconds.values())[-_FAMILY:]
     family = largest[0] if len(largest) == _FAMILY else 0.0

@@ -48,7 +48,8 @@ class GridPlan:
         if growth > _HOPELESS * budget:
             raise Insufficient(self._quality.objection(formula, lost, growth))
         kept = self._grids.difference(self._quality.left_out(formula))
-        return sorted(kept.union(formula, donors.values()).difference(lost))
+        planned = kept.union(formula, donors.values()).difference(lost)
+        return sorted(planned | self._quality.further_grids(formula, planned, lost))
 
     def affords(self, lost: Set[Level]) -> bool:
         try:

@@ -5,7 +5,13 @@ from functools import cached_property
 from typing import Any
 
 from gridquorum.grids.axes import Level
-from gridquorum.grids.estimate import error_estimate, extrapolate, sources, typical_norm
+from gridquorum.grids.estimate import (
+    error_estimate,
+    extrapolate,
+    further_grids,
+    sources,
+    typical_norm,
+)
 from gridquorum.grids.formula import Formula, downset, maximal
 from gridquorum.grids.scheme import Scheme
 from gridquorum.job.code import load_function
@@ -45,6 +51,12 @@ class Quality:
         if self._faults.error_model:
             return {}
         return sources([*self._maximal, *self.left_out(formula)], held, self._scheme.min_level)
+
+    def further_grids(self, formula: Formula, planned: Set[Level], lost: Set[Level]) -> set[Level]:
+        """The grids to solve as well, to learn what the formula's losses cost."""
+        usable = set(self._scheme.levels) - lost
+        wanted = [] if self._faults.error_model else self.left_out(formula)
+        return further_grids(wanted, planned, usable, self._scheme.min_level)
 
     def expected_growth(self, formula: Formula) -> float:
         """The growth by the model alone, before anything is measured."""
