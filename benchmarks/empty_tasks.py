@@ -66,7 +66,8 @@ def our_rate(managers, journal):
     from gridquorum.api.workspace import open_workspace
     from gridquorum.runtime.policy import Policy
 
-    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent)
+    paths = [Path(__file__).resolve().parent, *filter(None, [os.environ.get("PYTHONPATH")])]
+    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, paths))
     pool = Pool("spawn", Policy(cohorts=2, managers=managers))
     launch = Launch("empty_tasks:Empty", b"", pool, journal=journal)
     with (

@@ -165,8 +165,8 @@ class Site:
     def solved_again(self):
         return {level: count for level, count in self.solves().items() if count > 1}
 
-    def stored(self):
-        return list((self.folder / "result.h5.run" / "answers").glob("*/*"))
+    def journals(self):
+        return list((self.folder / "result.h5.run" / "answers").glob("*"))
 
     def member(self, log):
         """The process that writes to this log, such as "manager-0"."""

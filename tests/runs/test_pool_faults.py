@@ -141,12 +141,12 @@ def test_resume_after_kill_9_and_a_torn_record_works_with_another_pool(site):
     process = start_and_hold(site)
     site.kill_all()
     process.communicate()
-    (torn, *_) = (path for path in site.stored() if path.parent.name == "4_5")
+    last, torn = site.calls()[-2]["level"], site.journals()[0]
     torn.write_bytes(torn.read_bytes()[:-5])
     assert "--resume" in site.run().stderr
     write_held(site, pool={"cohorts": 2, "ranks": 2, "reducers": 2})
     assert site.succeed("--resume").summary["status"] == "complete"
-    assert site.solved_again() == {(4, 4): 2, (4, 5): 2}
+    assert site.solved_again() == {(4, 4): 2, last: 2}
 
 
 def test_resume_completes_a_degraded_result_and_refuses_a_changed_problem(site):
@@ -170,7 +170,7 @@ def test_resume_completes_a_degraded_result_and_refuses_a_changed_problem(site):
 def test_the_result_stands_alone_and_the_grids_go_if_the_user_opts_out(site, tmp_path):
     site.write(faults={"journal": "discard"})
     site.succeed()
-    assert not site.stored()
+    assert not site.journals()
     assert gq.load(site.output.rename(tmp_path / "moved.h5")).to_grid((3, 3)).shape == (8, 8)
 
 
@@ -182,7 +182,7 @@ def test_a_full_disk_is_reported_and_spoils_nothing_that_was_stored(site):
         "mount -t tmpfs -o size=1m small disk\n"
         '"$@" --out disk/result.h5 >/dev/null; echo "exit $?" >&2\n'
         "mount -o remount,size=100m disk\n"
-        "ls disk/result.h5.run/answers/*/* | wc -l >stored; mv calls.log first.log\n"
+        "cat disk/result.h5.run/answers/* | grep -ao gqjrnl | wc -l >stored; rm calls.log\n"
         '"$@" --out disk/result.h5 --resume && cp disk/result.h5 .'
     )
     ending = site.run(before=["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"])

@@ -9,7 +9,7 @@ from gridquorum.runtime.messages import Attempt, Manifest, Parcel, Piece, Unit
 
 COHORT, REDUCER = Unit("cohort", 0, 2, 1), Unit("reducer", 0, 1, 1)
 HALVES = [Parcel(COHORT, 5, rank, Piece((rank,), np.array([rank + 1.0]))) for rank in (0, 1)]
-MANIFEST = Manifest(COHORT, Attempt(5, (3, 3)), 5, 2, None)
+MANIFEST = Manifest(COHORT, Attempt(5, (3, 3)), 2, None)
 
 
 class Joining:

@@ -113,7 +113,7 @@ def _resumed(folder: Folder, identity: dict[str, str]) -> str | None:
 def _begin(
     folder: Folder, identity: dict[str, str], overwrite: bool, tell: Callable[[str], None]
 ) -> str:
-    has_answers = any(folder.answers.glob("*/*"))
+    has_answers = any(folder.answers.glob("*"))
     if has_answers and not overwrite and not _finished(folder).exists():
         if (stored := _stored(folder)) and stored[1] == identity:
             raise InputError(

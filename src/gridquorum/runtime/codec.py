@@ -26,16 +26,12 @@ class Corrupt(Exception):
 
 def checksum(array: NDArray[Any]) -> bytes:
     """A digest of an array's values."""
-    return xxh3_64_digest(_as_bytes(array).data)
+    return xxh3_64_digest(array.data if array.flags.c_contiguous else array.tobytes())
 
 
 def is_large(array: NDArray[Any]) -> bool:
     """Whether the array gets a body of its own."""
     return array.nbytes > _INLINE_BYTES
-
-
-def _as_bytes(array: NDArray[Any]) -> Bytes:
-    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
 @dataclass
@@ -84,9 +80,9 @@ class Codec(Generic[T]):
             del self._provide
 
     def _encode_array(self, array: NDArray[Any]) -> tuple[str, tuple[int, ...], Any]:
-        body = _as_bytes(array)
-        if not is_large(body):
-            return array.dtype.str, array.shape, body.data
+        if not is_large(array):
+            return array.dtype.str, array.shape, array.tobytes()
+        body = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
         self._bodies.append(body)
         return array.dtype.str, array.shape, checksum(body)
 
@@ -94,7 +90,7 @@ class Codec(Generic[T]):
         dtype, shape, content = np.dtype(fields[0]), tuple[int, ...](fields[1]), fields[2]
         size = dtype.itemsize * math.prod(shape)
         if size <= _INLINE_BYTES:
-            return np.frombuffer(bytearray(content), dtype).reshape(shape)
+            return np.ndarray(shape, dtype, bytearray(content))
         self._bodies.append(self._provide(size))
         self._digests.append(content)
         array: NDArray[Any] = self._bodies[-1].view(dtype)

@@ -22,13 +22,14 @@ class CostModel:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._guesses: dict[TaskId, float] = {}
-        self._predictions: dict[TaskId, float] = {}
+        self._sizes: dict[TaskId, float] = {}
         self._warm: dict[TaskId, float] = {}
         self._cold: dict[TaskId, float] = {}
         self._fitted = (0, 0.0)
-        self._intercept = 0.0
         self._slopes: Sequence[float] = ()
         self._cautious_rate = 0.0
+        self.scale = 1.0
+        """The seconds that a task takes for each unit of its `size`."""
         self.warm_up = 0.0
         """The longest first task of a cohort, which also pays for imports and compilation."""
 
@@ -38,7 +39,7 @@ class CostModel:
         return len(self._warm) or len(self._cold)
 
     def learn(self, task: TaskId, seconds: float, first: bool) -> bool:
-        """Take a measurement, and say whether the predictions changed."""
+        """Take a measurement, and say whether the sizes changed."""
         seconds = max(seconds, 1e-6)
         if first:
             self.warm_up = max(self.warm_up, seconds)
@@ -50,16 +51,24 @@ class CostModel:
         count, longest = self._fitted
         if count > 16 and len(samples) < 1.5 * count and seconds < max(4 * longest, 0.01):
             return False
+        slopes = self._slopes
         self._fit(samples)
+        if slopes == self._slopes:
+            return False
+        self._sizes.clear()
         return True
 
     def predict(self, task: TaskId) -> float:
         """The task's time on an average cohort."""
-        if task not in self._predictions:
+        return self.scale * self.size(task)
+
+    def size(self, task: TaskId) -> float:
+        """The task's cost beside the others'."""
+        if task not in self._sizes:
             features = self._plan.features(task) if self._slopes else ()
             exponent = sum(s * x for s, x in zip(self._slopes, features, strict=True))
-            self._predictions[task] = self._guess(task) * math.exp(self._intercept + exponent)
-        return self._predictions[task]
+            self._sizes[task] = self._guess(task) * math.exp(exponent)
+        return self._sizes[task]
 
     def at_most(self, task: TaskId) -> float:
         """A prediction that does not trust a fit on cheap tasks to hold for costly ones."""
@@ -75,17 +84,20 @@ class CostModel:
         costliest = max(samples, key=self._guess)
         self._fitted = len(samples), longest
         self._cautious_rate = samples[costliest] / self._guess(costliest)
-        self._predictions.clear()
-        telling = {task: s for task, s in samples.items() if s > _TELLING_SECONDS} or samples
-        errors = np.log([seconds / self._guess(task) for task, seconds in telling.items()])
-        # The long tasks decide a run's length, and short ones are mostly overhead.
-        weights = np.sqrt(np.array(list(telling.values())) / longest)
-        self._intercept, self._slopes = float(np.average(errors, weights=weights)), ()
+        # The costly tasks decide a run's length, and cheap ones are mostly overhead. Choosing by
+        # the guess and not by the time keeps one task that was held up from setting the scale.
+        least = min((self._guess(t) for t, s in samples.items() if s > _TELLING_SECONDS), default=0)
+        telling = {task: s for task, s in samples.items() if self._guess(task) >= least}
+        guesses = np.array([self._guess(task) for task in telling])
+        errors = np.log(np.array(list(telling.values())) / guesses)
+        weights = np.sqrt(guesses / guesses.max())
+        intercept, self._slopes = float(np.average(errors, weights=weights)), ()
         if longest > _TELLING_SECONDS and len(telling) > 3:
             features = np.array([self._plan.features(task) for task in telling], float)
             centre = np.average(features, axis=0, weights=weights)
             weighted = (features - centre).T * weights
             normal = weighted @ (features - centre) + _RIDGE * np.eye(len(centre))
             slopes = np.linalg.solve(normal, weighted @ errors)
-            self._intercept -= float(slopes @ centre)
+            intercept -= float(slopes @ centre)
             self._slopes = slopes.tolist()
+        self.scale = math.exp(intercept)

@@ -28,8 +28,6 @@ class Dispatcher:
         self._unsure: set[Member] = set()
         self.idle: dict[Member, None] = {}
         self.ended: set[int] = set()
-        self.unstored: set[TaskId] = set()
-        """The tasks whose answers in the journal could not be read."""
 
     def take_over(self) -> None:
         """The last leader's latest orders may not have arrived, so they are to be repeated."""
@@ -66,14 +64,11 @@ class Dispatcher:
                     self._emit(Send(member.ready.peer, Assign(tuple(member.attempts), reducers)))
             elif self._schedule.has_work() and (tasks := self._take(member)):
                 del self.idle[member]
-                attempts = tuple(Attempt(new_id(), task, self._is_fresh(task)) for task in tasks)
+                attempts = tuple(Attempt(new_id(), t, self._ledger.stored.get(t)) for t in tasks)
                 self.hand(member, attempts, now)
                 self._emit(Send(member.ready.peer, Assign(attempts, reducers)))
                 self._emit(Mirror(Assigned(member.unit, attempts)))
         self._unsure.clear()
-
-    def _is_fresh(self, task: TaskId) -> bool:
-        return task in self.unstored or self._ledger.is_doubted(task)
 
     def _take(self, member: Member) -> list[TaskId]:
         # A cohort may still be writing its last answer to the journal, so it alone resends that.

@@ -46,7 +46,7 @@ class Holdings:
         manifest = self._deliveries[key].manifest
         if not manifest or len(self._deliveries[key].pieces) < manifest.parcels:
             return None
-        task, token = manifest.attempt.task, manifest.token
+        task, token = manifest.attempt.task, manifest.attempt.token
         pieces = list(self._deliveries.pop(key).pieces.values())
         if token not in self._answers:
             piece = self._reduction.gather(task, pieces, manifest.note)

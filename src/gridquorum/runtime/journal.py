@@ -1,98 +1,74 @@
-"""Answers on disk, from which a new reducer is fed and a stopped run resumes."""
+"""Answers on disk, from which a new reducer is fed and a stopped run resumes.
+
+Each worker rank appends to a file of its own, so a task costs a file system no metadata.
+"""
 
 import os
-import shutil
 import struct
 import threading
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from gridquorum.runtime.codec import Codec, Corrupt
-from gridquorum.runtime.messages import Piece, TaskId, Value
+from gridquorum.runtime.messages import Piece, Place, Stored, TaskId, Value
 
-__all__ = ["Journal", "Record"]
+__all__ = ["Journal", "Record", "load", "survey"]
 
 _MAGIC = b"gqjrnl\x00\x01"  # ends in the format's version
-_PREFIX = struct.Struct("<8sQ")
-_MOST_BUFFERS = 512  # for one writev
+_PREFIX = struct.Struct("<8sQQ")  # with the lengths of the head and of the bodies
+_MOST_BUFFERS = 512  # for one system call
 
 
 class Record(Value, frozen=True):
     """One rank's pieces of an answer, and the time that they took."""
 
+    task: TaskId
+    token: int
+    ranks: int
     seconds: float
     pieces: list[Piece]
 
 
 class Journal:
-    """Keeps each record in a file `<task>/<token>.<ranks>.<rank>`. With no folder, keeps nothing.
+    """Appends records to a new file. With no path, it keeps nothing."""
 
-    A file is whole if its checksums match, so a torn one needs no cleaning up.
-    """
-
-    def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
         self._codec: Codec[Record] = Codec(Record)
+        self._file: int | None = None
+        self._end = 0
         self._writer: threading.Thread | None = None
         self.error: OSError | None = None
         """Why a record could not be stored."""
 
-    def find(self, task: TaskId) -> tuple[int, tuple[str, ...]] | None:
-        """The token and the files of an answer for which every rank has a file."""
-        if not self._folder:
-            return None
-        answers = defaultdict(list)
-        with suppress(OSError):
-            for path in self._place(task).iterdir():
-                with suppress(ValueError):
-                    token, ranks, _ = map(int, path.name.split("."))
-                    answers[token, ranks].append(path.name)
-        whole = [(t, tuple(sorted(names))) for (t, n), names in answers.items() if len(names) == n]
-        return min(whole, default=None)
-
-    def discard(self, task: TaskId) -> None:
-        """Remove all of a task's answers."""
-        if self._folder:
-            shutil.rmtree(self._place(task), ignore_errors=True)
-
-    def load(self, task: TaskId, name: str) -> Record:
-        """Read one file, or raise `Corrupt`."""
-        try:
-            with (self._place(task) / name).open("rb") as file:
-                magic, length = _PREFIX.unpack(file.read(_PREFIX.size))
-                if magic != _MAGIC or length > os.fstat(file.fileno()).st_size:
-                    raise Corrupt
-                unpacked = self._codec.unpack(file.read(length), lambda n: np.empty(n, np.uint8))
-                if any(file.readinto(body.data) != body.size for body in unpacked.bodies):
-                    raise Corrupt
-        except (OSError, struct.error) as error:
-            raise Corrupt from error
-        return unpacked.verify()
-
-    def store(self, task: TaskId, token: int, rank: int, ranks: int, record: Record) -> None:
+    def append(self, record: Record) -> Place | None:
         """Write a record, in the background if it is large. Its arrays must stay unchanged."""
-        if not self._folder:
-            return
+        if not self._path:
+            return None
         self.wait()
         head, bodies = self._codec.pack(record)
-        buffers = [memoryview(_PREFIX.pack(_MAGIC, len(head)) + head), *(b.data for b in bodies)]
-        path = self._place(task) / f"{token}.{ranks}.{rank}"
+        prefix = _PREFIX.pack(_MAGIC, len(head), sum(body.size for body in bodies))
+        buffers = [memoryview(prefix + head), *(body.data for body in bodies)]
+        place = Place(self._path.name, self._end)
         try:
-            path.parent.mkdir(exist_ok=True)
-            file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+            if self._file is None:
+                self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         except OSError as error:
             self.error = error
-            return
+            return None
         if not bodies:
-            self._write(file, buffers, path)
-            return
-        # The thread needs the GIL only before and after one system call, so a solver that holds
-        # the GIL does not keep the record from the disk.
-        self._writer = threading.Thread(target=self._write, args=(file, buffers, path))
+            self._write(self._file, buffers)
+            return place
+        # The thread needs the GIL only before and after its system call, so a solver that holds
+        # the GIL does not keep the record from the file.
+        self._writer = threading.Thread(target=self._write, args=(self._file, buffers))
         self._writer.start()
+        return place
 
     def wait(self) -> None:
         """Return when all records are written."""
@@ -100,20 +76,67 @@ class Journal:
             self._writer.join()
             self._writer = None
 
-    def _place(self, task: TaskId) -> Path:
-        assert self._folder
-        return self._folder / "_".join(map(str, task))
-
-    def _write(self, file: int, buffers: list[memoryview], path: Path) -> None:
+    def _write(self, file: int, buffers: list[memoryview]) -> None:
+        end = self._end
         try:
-            with open(file, "wb", buffering=0):
-                while buffers:
-                    written = os.writev(file, buffers[:_MOST_BUFFERS])
-                    while buffers and written >= buffers[0].nbytes:
-                        written -= buffers.pop(0).nbytes
-                    if buffers:
-                        buffers[0] = buffers[0][written:]
+            while buffers:
+                written = os.pwritev(file, buffers[:_MOST_BUFFERS], end)
+                end += written
+                while buffers and written >= buffers[0].nbytes:
+                    written -= buffers.pop(0).nbytes
+                if buffers:
+                    buffers[0] = buffers[0][written:]
+            self._end = end
         except OSError as error:
             self.error = error
             with suppress(OSError):
-                path.unlink()
+                os.ftruncate(file, self._end)
+
+
+def load(folder: Path, place: Place, token: int) -> Record:
+    """Read a record of the answer `token`, or raise `Corrupt`."""
+    try:
+        with (folder / place.file).open("rb") as file:
+            file.seek(place.offset)
+            head, _ = _read_head(file)
+            unpacked = Codec[Record](Record).unpack(head, lambda size: np.empty(size, np.uint8))
+            is_whole = all(file.readinto(body.data) == body.size for body in unpacked.bodies)
+    except OSError as error:
+        raise Corrupt from error
+    if not is_whole or unpacked.value.token != token:
+        raise Corrupt
+    return unpacked.verify()
+
+
+def survey(folder: Path) -> dict[TaskId, Stored]:
+    """Each task's latest answer for which every rank has a record. Bodies are not read."""
+    places = defaultdict(list)
+    for path in sorted(folder.iterdir()):
+        for offset, record in _records(path):
+            places[record.token, record.task, record.ranks].append(Place(path.name, offset))
+    return {
+        task: Stored(token, tuple(found))
+        for (token, task, ranks), found in sorted(places.items())
+        if len(found) == ranks
+    }
+
+
+def _records(path: Path) -> Iterator[tuple[int, Record]]:
+    """The records before the file's end, or before a torn one."""
+    codec: Codec[Record] = Codec(Record)
+    with suppress(OSError, Corrupt), path.open("rb") as file:
+        while True:
+            offset = file.tell()
+            head, rest = _read_head(file)
+            with suppress(Corrupt):
+                # Memory that is never written to costs nothing.
+                yield offset, codec.unpack(head, lambda size: np.empty(size, np.uint8)).value
+            file.seek(rest, os.SEEK_CUR)
+
+
+def _read_head(file: BinaryIO) -> tuple[bytes, int]:
+    """A record's head, and the length of its bodies."""
+    magic, head, rest = _PREFIX.unpack(file.read(_PREFIX.size).ljust(_PREFIX.size, b"\xff"))
+    if magic != _MAGIC or file.tell() + head + rest > os.fstat(file.fileno()).st_size:
+        raise Corrupt
+    return file.read(head), rest

@@ -1,10 +1,10 @@
 """Which tasks have answered, and which reducers hold the answers."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from gridquorum.runtime.messages import Done, Held, TaskId, Unit
+from gridquorum.runtime.messages import Done, Held, Stored, TaskId, Unit
 
 __all__ = ["Ledger"]
 
@@ -18,7 +18,7 @@ class _Transfer:
 class Ledger:
     """An answer counts once its cohort has vouched for it and every reducer holds it."""
 
-    def __init__(self, reducers: int) -> None:
+    def __init__(self, reducers: int, stored: Mapping[TaskId, Stored]) -> None:
         self._reducers = reducers
         self._holders: dict[int, set[int]] = defaultdict(set)
         self._transfers: dict[TaskId, _Transfer] = {}
@@ -27,6 +27,8 @@ class Ledger:
         """Every answer that a task has given, by token, oldest first."""
         self.settled: dict[TaskId, Done] = {}
         """The answer that counts."""
+        self.stored = dict(stored)
+        """The answers that can be had from the journal, and are not doubted."""
         self.nbytes = 0
         """The size of the pieces that reducers have acknowledged."""
 
@@ -38,6 +40,8 @@ class Ledger:
         """Take an answer. It is not `deliverable` if one of its reducers is known to be dead."""
         task = done.attempt.task
         self.answers[task].setdefault(done.token, done)
+        if len(done.places) == done.unit.size and done.token not in self._doubted:
+            self.stored[task] = Stored(done.token, done.places)
         if deliverable:
             self._transfers[task] = _Transfer(done, now)
         self._settle(task, done.token)
@@ -56,15 +60,7 @@ class Ledger:
         """Let none of the task's answers so far count by itself."""
         self._doubted.update(self.answers[task])
         self.settled.pop(task, None)
-
-    def is_doubted(self, task: TaskId) -> bool:
-        """Whether the latest answer is doubted, so that it must not come from the journal."""
-        answers = self.answers.get(task)
-        return answers is not None and next(reversed(answers), None) in self._doubted
-
-    def is_stored(self, task: TaskId) -> bool:
-        """Whether the journal should have an answer that can count."""
-        return bool(self.answers.get(task)) and not self.is_doubted(task)
+        self.stored.pop(task, None)
 
     def lose_reducer(self, slot: int) -> None:
         """Nothing counts until the slot's replacement holds it too."""

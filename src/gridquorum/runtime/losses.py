@@ -74,7 +74,7 @@ class Losses:
             if (
                 task not in self.needed
                 or self._schedule.running[task]
-                or self._ledger.is_stored(task)
+                or task in self._ledger.stored
             ):
                 del self._undecided[task]
 
@@ -115,7 +115,7 @@ class Losses:
             return False
         if self._is_exhausted(task):
             return True
-        if self._insisting or self._ledger.is_stored(task):
+        if self._insisting or task in self._ledger.stored:
             return False
         return self._policy.on_loss == "drop" or self._saves_time(task, now)
 

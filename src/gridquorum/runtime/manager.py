@@ -5,7 +5,7 @@ leader decides anything, and a standby's commands are discarded.
 """
 
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any
 
@@ -33,13 +33,19 @@ _FINISH_GRACE = 10.0
 
 
 class Manager:
-    """Runs a plan on a pool. `started` are the units that come up without being asked."""
+    """Runs a plan on a pool, of which `started` come up unasked, with the answers `stored`."""
 
-    def __init__(self, plan: Plan, policy: Policy, started: Iterable[m.Unit] = ()) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        policy: Policy,
+        started: Iterable[m.Unit],
+        stored: Mapping[m.TaskId, m.Stored],
+    ) -> None:
         self._plan, self._policy = plan, policy
         self._commands: list[Command] = []
         self._roster = Roster(policy)
-        self._ledger = Ledger(policy.reducers)
+        self._ledger = Ledger(policy.reducers, stored)
         self._schedule = Schedule(plan, self._roster, self._is_open)
         self._losses = Losses(plan, policy, self._ledger, self._schedule, self._emit)
         self._conclusion = Conclusion(plan, self._ledger, self._losses, self._emit)
@@ -114,7 +120,7 @@ class Manager:
 
     def _is_open(self, task: m.TaskId) -> bool:
         is_answered = task in self._ledger.settled or self._ledger.in_transit(task)
-        if self._conclusion.out_of_time and not self._ledger.is_stored(task):
+        if self._conclusion.out_of_time and task not in self._ledger.stored:
             return False
         return task in self._losses.needed and not is_answered
 
@@ -166,8 +172,7 @@ class Manager:
         is_deliverable = self._roster.may_live("reducer", done.sent_to)
         self._ledger.record(done, self._now, is_deliverable)
         self._losses.answered()
-        self._dispatcher.unstored.discard(done.attempt.task)
-        if done.token == done.attempt.id:
+        if not done.attempt.stored:
             self._schedule.learn(member, done)
             member.last_answer = done.attempt
         self._dispatcher.close(member, done.attempt, self._now)
@@ -179,8 +184,8 @@ class Manager:
             self._end("failed", f"{self._plan.name(failed.attempt.task)}: {failed.error}")
         elif failed.error:
             self._losses.strike(failed.attempt, f"failed on {failed.unit}", failed.error)
-        else:
-            self._dispatcher.unstored.add(failed.attempt.task)
+        if failed.attempt.stored == self._ledger.stored.get(failed.attempt.task):
+            self._ledger.stored.pop(failed.attempt.task, None)
         if failed.unit.size > 1 and failed.error and "cohort" in self._policy.replaceable:
             self._retire(member, "")
         elif failed.idle:
@@ -265,7 +270,7 @@ class Manager:
     def _has_all_answers(self) -> bool:
         needed, ledger = self._losses.needed, self._ledger
         if self._conclusion.out_of_time:
-            return all(task in ledger.settled for task in needed if ledger.is_stored(task))
+            return all(task in ledger.settled for task in needed if task in ledger.stored)
         return len(ledger.settled) >= len(needed) and needed <= ledger.settled.keys()
 
     def _tick(self) -> None:
@@ -284,7 +289,9 @@ class Manager:
         self._free_a_cohort()
         needed = self._losses.needed
         left = schedule.seconds_to_end(now) if schedule.model.samples else None
-        self._emit(Report(m.Progress(len(needed & self._ledger.settled.keys()), len(needed), left)))
+        self._emit(
+            Report(m.Progress(min(len(self._ledger.settled), len(needed)), len(needed), left))
+        )
 
     def _free_a_cohort(self) -> None:
         """While work waits, replace a cohort whose long task is no longer needed."""

@@ -10,7 +10,7 @@ Role = Literal["manager", "cohort", "reducer"]
 Status = Literal["complete", "degraded", "failed", "stopped"]
 
 
-class Value(Struct, frozen=True, array_like=True):
+class Value(Struct, frozen=True, array_like=True, gc=False):
     """A part of a message."""
 
 
@@ -49,15 +49,34 @@ class Piece(Value, frozen=True):
     values: np.ndarray
 
 
+class Place(Value, frozen=True):
+    """Where a record begins in the journal."""
+
+    file: str
+    offset: int
+
+
+class Stored(Value, frozen=True):
+    """An answer in the journal. Its `token` is the attempt that computed it."""
+
+    token: int
+    places: tuple[Place, ...]
+
+
 class Attempt(Value, frozen=True):
-    """One go at a task. Unless it is `fresh`, an answer in the journal is sent and not redone."""
+    """One go at a task: computing an answer, or sending one that is `stored`."""
 
     id: int
     task: TaskId
-    fresh: bool = False
+    stored: Stored | None = None
+
+    @property
+    def token(self) -> int:
+        """The name of the attempt's answer."""
+        return self.stored.token if self.stored else self.id
 
 
-class Message(Struct, frozen=True, array_like=True, tag=True):
+class Message(Struct, frozen=True, array_like=True, tag=True, gc=False):
     """The base of all messages."""
 
 
@@ -122,18 +141,18 @@ class Ready(Message, frozen=True):
 
 
 class Done(Message, frozen=True):
-    """An answer has left for the reducers of the batches `sent_to`.
-
-    `token` names the answer: it is the attempt that computed it, which is an earlier one if the
-    answer came from the journal.
-    """
+    """An answer has left for the reducers of the batches `sent_to`, and for the journal."""
 
     unit: Unit
     attempt: Attempt
-    token: int
     seconds: float
     note: Any
     sent_to: tuple[int, ...]
+    places: tuple[Place, ...]
+
+    @property
+    def token(self) -> int:
+        return self.attempt.token
 
 
 class Failed(Message, frozen=True):
@@ -238,12 +257,10 @@ class Finish(Message, frozen=True):
 
 
 class Run(Message, frozen=True):
-    """The first rank's order to all: compute, or load the journal's `files` of `token`."""
+    """The first rank's order to all. After a failure they `renew` their communicator."""
 
     attempt: Attempt
     reducers: tuple[Ready, ...]
-    token: int
-    files: tuple[str, ...]
     renew: bool
 
 
@@ -254,6 +271,7 @@ class Ran(Message, frozen=True):
     seconds: float = 0.0
     parcels: tuple[int, ...] = ()
     note: Any = None
+    place: Place | None = None
     failure: Failed | None = None
 
 
@@ -271,7 +289,6 @@ class Manifest(Message, frozen=True):
 
     unit: Unit
     attempt: Attempt
-    token: int
     parcels: int
     note: Any
 

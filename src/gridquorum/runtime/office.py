@@ -8,6 +8,7 @@ from gridquorum.runtime.clock import Clock
 from gridquorum.runtime.commands import Command, End, Mirror, Remove, Report, Send, Start
 from gridquorum.runtime.fabric import Fabric, Resignation
 from gridquorum.runtime.inject import Moment
+from gridquorum.runtime.journal import survey
 from gridquorum.runtime.lease import Lease
 from gridquorum.runtime.manager import TICK, Manager
 from gridquorum.runtime.seat import Seat
@@ -25,7 +26,9 @@ class Office:
         self, seat: Seat, workload: Workload, fabric: Fabric, started: Iterable[m.Unit]
     ) -> None:
         self._seat, self._post, self._workload, self._fabric = seat, seat.post, workload, fabric
-        self._manager = Manager(workload.plan(), seat.spec.policy, started)
+        self._manager = Manager(
+            workload.plan(), seat.spec.policy, started, survey(seat.folder.answers)
+        )
         self._lease, self._clock = Lease(seat.folder.leases), Clock()
         self._others = [peer for peer in seat.managers if peer != seat.post.peer]
         self._garblers: set[m.Peer] = set()

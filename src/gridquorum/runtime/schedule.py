@@ -16,7 +16,7 @@ _PROBES = 3
 # A cohort or an attempt this many times slower than predicted lags, once it has had a second.
 _LAG, _LAG_SECONDS = 3.0, 1.0
 # Tasks so short that the messages would take longer are handed out this much at a time.
-_BUNDLE_SECONDS, _BUNDLE_TASKS, _BUNDLE_AFTER = 0.005, 64, 50
+_BUNDLE_SECONDS, _BUNDLE_TASKS, _BUNDLE_AFTER = 0.01, 256, 50
 
 
 class Schedule:
@@ -25,7 +25,7 @@ class Schedule:
     def __init__(self, plan: Plan, roster: Roster, is_open: Callable[[TaskId], bool]) -> None:
         self._plan, self._roster, self.is_open = plan, roster, is_open
         self._queue: deque[TaskId] = deque()
-        self._queued_seconds = 0.0
+        self._queued_size = 0.0
         self._probes: list[TaskId] | None = None
         self._stragglers: list[tuple[float, TaskId]] = []
         self.model = CostModel(plan)
@@ -37,13 +37,13 @@ class Schedule:
     def rebuild(self, tasks: Iterable[TaskId], last: Set[TaskId]) -> None:
         """Queue those of `tasks` that wait, with the ones in `last` behind all others."""
         waiting = [task for task in tasks if self._waits(task)]
-        predict, stage = self.model.predict, self._plan.stage
+        size, stage = self.model.size, self._plan.stage
         if self._probes is None:
             few = _PROBES if len(waiting) > 2 * _PROBES else 0
-            self._probes = sorted(waiting, key=lambda task: (stage(task), predict(task)))[:few]
+            self._probes = sorted(waiting, key=lambda task: (stage(task), size(task)))[:few]
         probes = set(self._probes)
-        waiting.sort(key=lambda t: (t in last, t not in probes, stage(t), -predict(t), t))
-        self._queue, self._queued_seconds = deque(waiting), sum(map(predict, waiting))
+        waiting.sort(key=lambda t: (t in last, t not in probes, stage(t), -size(t), t))
+        self._queue, self._queued_size = deque(waiting), sum(map(size, waiting))
         self.stale = False
 
     def learn(self, member: Member, done: Done) -> None:
@@ -108,6 +108,10 @@ class Schedule:
             total = sum(costs)
         return max(total / self._cohorts(), *costs, 0.0)
 
+    @property
+    def _queued_seconds(self) -> float:
+        return self._queued_size * self.model.scale
+
     def _cohorts(self) -> int:
         return max(len(self._roster.living("cohort")), 1)
 
@@ -130,7 +134,7 @@ class Schedule:
             if task in reserved:
                 skipped.append(task)
                 continue
-            self._queued_seconds -= self.model.predict(task)
+            self._queued_size -= self.model.size(task)
             found = task if self._waits(task) else None
         self._queue.extend(skipped)
         return found

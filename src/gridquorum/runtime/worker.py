@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from gridquorum.runtime import messages as m
 from gridquorum.runtime.codec import Corrupt
 from gridquorum.runtime.fabric import Cohort
-from gridquorum.runtime.journal import Journal, Record
+from gridquorum.runtime.journal import Journal, Record, load
 from gridquorum.runtime.seat import Seat
 from gridquorum.runtime.tracebacks import describe
 from gridquorum.runtime.workload import Malformed, Mapper, TaskError
@@ -29,7 +29,8 @@ class Worker:
 
     def __init__(self, seat: Seat, mapper: Mapper, cohort: Cohort) -> None:
         self._seat, self._post, self._mapper, self._cohort = seat, seat.post, mapper, cohort
-        self._journal = Journal(seat.folder.answers if seat.spec.journal else None)
+        name = f"{seat.unit.batch or seat.spec.epoch}.{seat.unit.slot}.{seat.rank}"
+        self._journal = Journal(seat.folder.answers / name if seat.spec.journal else None)
         self._assigned: deque[tuple[m.Attempt, tuple[m.Ready, ...]]] = deque()
         self._seen: set[int] = set()
         self._runs: deque[m.Run] = deque()
@@ -89,10 +90,7 @@ class Worker:
 
     def _lead(self, attempt: m.Attempt, reducers: tuple[m.Ready, ...]) -> None:
         self._catch_up()
-        if attempt.fresh:
-            self._journal.discard(attempt.task)
-        stored = None if attempt.fresh else self._journal.find(attempt.task)
-        run = m.Run(attempt, reducers, *(stored or (attempt.id, ())), self._has_failed)
+        run = m.Run(attempt, reducers, self._has_failed)
         self._tell_ranks(run)
         own = self._do_part(run)
         while len(self._accounts) < len(self._seat.peers) - 1:
@@ -113,10 +111,11 @@ class Worker:
             return m.Failed(unit, run.attempt, str(error), fatal=True, idle=True)
         for slot, reducer in enumerate(run.reducers):
             parcels = sum(ran.parcels[slot] for ran in accounts)
-            self._send(reducer, m.Manifest(unit, run.attempt, run.token, parcels, note))
+            self._send(reducer, m.Manifest(unit, run.attempt, parcels, note))
         batches = tuple(reducer.unit.batch for reducer in run.reducers)
         seconds = max(ran.seconds for ran in accounts)
-        return m.Done(unit, run.attempt, run.token, seconds, note, batches)
+        places = tuple(ran.place for ran in accounts if ran.place)
+        return m.Done(unit, run.attempt, seconds, note, batches, places)
 
     def _do_part(self, run: m.Run) -> m.Ran:
         seat, task = self._seat, run.attempt.task
@@ -124,7 +123,7 @@ class Worker:
         try:
             if run.renew:
                 self._cohort.renew()
-            record = self._load(run) if run.files else self._compute(task)
+            record = self._load(run.attempt) if run.attempt.stored else self._compute(run.attempt)
             note = self._mapper.inspect(task, record.pieces)
         except BaseException as error:
             return m.Ran(seat.rank, failure=self._fail(run.attempt, error))
@@ -138,18 +137,17 @@ class Worker:
             self._send(run.reducers[slot], m.Parcel(seat.unit, run.attempt.id, number, piece))
             parcels[slot] += 1
         seat.saboteur.reach("send", task)
-        if not run.files:
-            self._journal.store(task, run.token, seat.rank, seat.unit.size, record)
+        place = None if run.attempt.stored else self._journal.append(record)
         while self._post.is_sending():
             self._listen(0.05)
-        return m.Ran(seat.rank, record.seconds, tuple(parcels), note)
+        return m.Ran(seat.rank, record.seconds, tuple(parcels), note, place)
 
     def _send(self, reducer: m.Ready, message: m.Message) -> None:
         if reducer.unit not in self._gone:
             self._post.send(reducer.peer, message)
 
-    def _compute(self, task: m.TaskId) -> Record:
-        gauge, saboteur = self._seat.gauge, self._seat.saboteur
+    def _compute(self, attempt: m.Attempt) -> Record:
+        gauge, saboteur, task = self._seat.gauge, self._seat.saboteur, attempt.task
 
         def progress(fraction: float) -> None:
             gauge.progress(fraction)
@@ -160,14 +158,17 @@ class Worker:
         pieces = self._mapper.compute(task, self._cohort.comm, progress)
         seconds = time.monotonic() - start
         saboteur.reach("solve", task, pieces[0].values if pieces else None)
-        return Record(seconds, pieces)
+        return Record(task, attempt.id, self._seat.unit.size, seconds, pieces)
 
-    def _load(self, run: m.Run) -> Record:
+    def _load(self, attempt: m.Attempt) -> Record:
+        assert attempt.stored
         self._journal.wait()
-        names = run.files[self._seat.rank :: self._seat.unit.size]
-        records = [self._journal.load(run.attempt.task, name) for name in names]
+        ranks = self._seat.unit.size
+        places = attempt.stored.places[self._seat.rank :: ranks]
+        records = [load(self._seat.folder.answers, place, attempt.token) for place in places]
         seconds = max((record.seconds for record in records), default=0.0)
-        return Record(seconds, [piece for record in records for piece in record.pieces])
+        pieces = [piece for record in records for piece in record.pieces]
+        return Record(attempt.task, attempt.token, ranks, seconds, pieces)
 
     def _fail(self, attempt: m.Attempt, error: BaseException) -> m.Failed:
         unit = self._seat.unit

@@ -22,7 +22,7 @@ class SimulatedManager(Process):
 
     def __init__(self, stage: Stage, unit: m.Unit) -> None:
         super().__init__(stage, unit)
-        self._manager = Manager(stage.model.plan(), stage.policy)
+        self._manager = Manager(stage.model.plan(), stage.policy, started=(), stored={})
         self._clock = self._read_at = 0.0
         self.after(0, self._tick)
         if stage.conditions.deadline < math.inf:
@@ -138,35 +138,33 @@ class _Cohort(_Member):
     def _begin(self) -> None:
         attempt, stage = self._assigned[0][0], self.stage
         self.pulse = m.Pulse(attempt.id)
-        if attempt.fresh:
-            stage.journal.pop(attempt.task, None)
-        stored = stage.journal.get(attempt.task)
         seconds = stage.model.seconds(attempt.task) * self._slowdown
-        self.after(0 if stored else seconds, partial(self._end, stored, seconds))
+        self.after(0 if attempt.stored else seconds, partial(self._end, seconds))
 
-    def _end(self, stored: tuple[int, Any, m.Piece] | None, seconds: float) -> None:
+    def _end(self, seconds: float) -> None:
         if self.is_hung:
             return
         attempt, reducers = self._assigned.popleft()
         try:
-            token, note, piece = stored or self._compute(attempt)
+            note, piece = self.stage.journal.get(attempt.token) or self._compute(attempt)
         except Exception as error:
             self.report(m.Failed(self.unit, attempt, repr(error), idle=True))
         else:
-            peers = [reducer.peer for reducer in reducers]
-            for rank in range(self.unit.size):
+            peers, ranks = [reducer.peer for reducer in reducers], self.unit.size
+            for rank in range(ranks):
                 self.send(peers, m.Parcel(self.unit, attempt.id, rank, piece))
-            self.send(peers, m.Manifest(self.unit, attempt, token, self.unit.size, note))
+            self.send(peers, m.Manifest(self.unit, attempt, ranks, note))
             batches = tuple(reducer.unit.batch for reducer in reducers)
-            self.report(m.Done(self.unit, attempt, token, seconds, note, batches))
+            places = () if attempt.stored else (m.Place("", 0),) * ranks
+            self.report(m.Done(self.unit, attempt, seconds, note, batches, places))
         if self._assigned:
             self._begin()
 
-    def _compute(self, attempt: m.Attempt) -> tuple[int, Any, m.Piece]:
-        answer = attempt.id, *self.stage.model.answer(attempt.task, self._will_lie)
+    def _compute(self, attempt: m.Attempt) -> tuple[Any, m.Piece]:
+        answer = self.stage.model.answer(attempt.task, self._will_lie)
         self._will_lie = False
         self.stage.solved.append(attempt.task)
-        self.stage.journal.setdefault(attempt.task, answer)
+        self.stage.journal[attempt.id] = answer
         return answer
 
 

@@ -63,7 +63,7 @@ class Stage:
     now: float = 0.0
     processes: dict[m.Peer, "Process"] = field(default_factory=dict)
     managers: list[m.Peer] = field(default_factory=list)
-    journal: dict[m.TaskId, tuple[int, Any, m.Piece]] = field(default_factory=dict)
+    journal: dict[int, tuple[Any, m.Piece]] = field(default_factory=dict)
     solved: list[m.TaskId] = field(default_factory=list)
     """Each task, as often as it was computed to the end."""
     notices: list[m.Notice] = field(default_factory=list)
