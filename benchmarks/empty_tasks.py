@@ -34,6 +34,9 @@ class Empty:
 
     publish = write = inspect = merge = features = outliers = recipe = nothing
 
+    def refusals(self, notes):
+        return {}
+
     def tasks(self, lost):
         return [(number,) for number in range(TASKS)]
 

@@ -80,5 +80,7 @@ def _misbehave(act, comm, values):
             values.flat[-1] = np.nan
         case ["spike"]:
             values.flat[-1] += 1000 * np.abs(values).max() * np.random.default_rng().uniform(1, 2)
+        case ["unstable"]:
+            values[1::2] *= -1e20
         case ["child"]:
             subprocess.Popen(["sleep", "600"], start_new_session=True)

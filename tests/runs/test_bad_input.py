@@ -44,6 +44,7 @@ def test_a_solver_that_always_raises_is_shown_once_with_its_traceback_and_grid(s
     before, _, traceback = ending.stderr.partition("Traceback")
     assert "grid (" in before
     assert "scripted.py" in traceback.splitlines()[1]
+    assert "the flux is negative" in ending.summary["solver_error"]
     assert len(site.calls()) < 10
 
 

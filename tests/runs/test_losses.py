@@ -1,7 +1,10 @@
 """Workers that die, hang, lag or lie, by real signals to real processes."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import pytest
-from whole_runs import assert_is_its_formula, mpiexec
+from whole_runs import assert_is_its_formula, mpiexec, wait_until
 
 import gridquorum as gq
 
@@ -204,3 +207,33 @@ def test_a_result_at_the_deadline_that_is_over_the_budget_is_marked_as_stopped(s
     (site.folder / "go").touch()
     site.write({"acts": acts})
     assert site.succeed("--resume").summary["status"] == "complete"
+
+
+def test_a_grid_on_which_the_solver_blows_up_is_dropped(site):
+    site.write({"acts": {"7x2": "unstable!"}}, grid={"points": "interior"}, pool={"ranks": 1})
+    ending = site.succeed()
+    assert (ending.summary["lost"], site.solved_again()) == ([[7, 2]], {(7, 2): 2})
+    assert "probably unstable" in ending.stderr
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_deaths_within_mpi_init_cost_no_manager(site, mpi):
+    site.write(pool={"cohorts": 1, "managers": 1})
+    process, killed = site.start("run", "job.toml", "--json", mpi=mpi), []
+
+    def starting():
+        worker = site.member("cohort-0")
+        with suppress(OSError):
+            if worker and worker not in killed:
+                return "libmpi" in Path(f"/proc/{worker.pid}/maps").read_text() and worker
+
+    for _ in range(2):
+        killed.append(wait_until(starting))
+        killed[-1].kill()
+    assert site.check(site.finish(process)).stderr.count("was killed by SIGKILL") == 2
+
+
+def test_a_solver_that_hangs_on_every_grid_ends_the_run(site):
+    site.write({"acts": {"all": "wait!"}}, pool={"cohorts": 1}, faults={"stall_timeout": 0.02})
+    ending = site.run()
+    assert (ending.code, "call task.progress" in ending.summary["error"]) == (1, True)

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from modelled import make_setup
 from whole_runs import nodes
 
 import gridquorum as gq
 from gridquorum.runtime.messages import Piece
 from gridquorum.runtime.workload import Malformed, TaskError
-from gridquorum.workloads.combination.notes import agree, inspect_block, merge, outliers
+from gridquorum.workloads.combination.notes import agree, blown_up, inspect_block, merge, outliers
 
 SHAPES = {
     "wave": lambda x: np.prod([np.sin(2 * np.pi * axis) for axis in x], axis=0),
@@ -46,6 +47,20 @@ def test_any_one_value_that_is_off_a_thousandfold_is_caught(shape, scheme, point
     level = data.draw(st.sampled_from(list(grids)))
     grids[level].flat[data.draw(st.integers(0, grids[level].size - 1))] += factor * size
     assert outliers({level: note(values) for level, values in grids.items()}) == [level]
+
+
+@pytest.mark.parametrize("points", CONVENTIONS)
+def test_a_peak_that_most_grids_miss_is_not_taken_for_a_blow_up(points):
+    problem, _ = make_setup((2, 2), (6, 6), points)
+    notes = {}
+    for level in problem.scheme.grids:
+        x, y = np.meshgrid(*problem.grid(level).axes, indexing="ij")
+        values = np.exp(-((x - 0.4375) ** 2 + (y - 0.4375) ** 2) / 0.01**2)
+        common = problem.common(level, (0, 0))
+        np.testing.assert_array_equal(x[common][:, 0], nodes(points, 2))
+        notes[level] = inspect_block(Piece((0, 0), values), common)
+    assert outliers(notes)
+    assert not blown_up(notes)
 
 
 def test_answers_agree_in_spite_of_rounding_but_not_with_a_value_in_another_place():

@@ -48,15 +48,11 @@ def run(
     Raises an `InputError` before anything starts, or a `RunError` if the run ends without a
     result within its budget.
     """
-    details: list[str] = []
-
-    def observe(event: Notice | Progress) -> None:
-        if isinstance(event, Notice) and event.detail and not details:
-            details.append(f"{event.text}:\n{event.detail}")
-
-    summary = Run(job, Request(Path(out), mode, resume, overwrite, inject)).execute(observe)
+    request = Request(Path(out), mode, resume, overwrite, inject)
+    summary = Run(job, request).execute(lambda event: None)
     if summary["status"] in ("failed", "stopped"):
-        raise RunError("\n".join([summary["error"], *details]), summary)
+        message = "\n".join(filter(None, [summary["error"], summary.get("solver_error")]))
+        raise RunError(message, summary)
     return load(summary["output"])
 
 
@@ -104,9 +100,15 @@ class Run:
     def execute(self, observe: Observer) -> dict[str, Any]:
         """Run the job and return its summary, whatever the status."""
         request, job = self._request, self._job
+        errors: dict[str, str] = {}
 
         def tell(text: str) -> None:
             observe(Notice(text))
+
+        def watch(event: Notice | Progress) -> None:
+            if isinstance(event, Notice) and event.detail:
+                errors.setdefault("solver_error", f"{event.text}:\n{event.detail}")
+            observe(event)
 
         identity = identify(job)
         with open_workspace(
@@ -118,10 +120,10 @@ class Run:
                     return summary
             tell(self._pool.describe())
             self.has_launched = True
-            outcome = self._launch(space).run(space.folder, observe, request.launcher)
+            outcome = self._launch(space).run(space.folder, watch, request.launcher)
             is_finished = outcome.status in ("complete", "degraded")
             space.close(is_finished, keep_answers=job.faults.journal == "keep")
-        return self._summary(outcome)
+        return self._summary(outcome) | ({} if is_finished else errors)
 
     def _launch(self, space: Workspace) -> Launch:
         job, request = self._job, self._request

@@ -2,6 +2,8 @@
 
 import argparse
 import importlib
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,7 +21,11 @@ class _Version(argparse.Action):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code."""
     options = _parser().parse_args(arguments)
-    code: int = importlib.import_module(f"gridquorum.cli.{options.command}").main(options)
+    try:
+        code: int = importlib.import_module(f"gridquorum.cli.{options.command}").main(options)
+    except KeyboardInterrupt:
+        print("gridquorum: stopped by SIGINT", file=sys.stderr)
+        return os.EX_TEMPFAIL
     return code
 
 

@@ -67,7 +67,7 @@ def report(summary: dict[str, Any], as_json: bool) -> int:
     """Print how a run ended, and return the exit code."""
     if "error" in summary:
         print(f"gridquorum: {summary['status']}: {summary['error']}", file=sys.stderr)
-        print("--resume carries on from the grids that are stored.", file=sys.stderr)
+        print("To carry on from any grids that are stored, pass --resume.", file=sys.stderr)
     if as_json:
         print(json.dumps(summary))
     elif summary["output"]:

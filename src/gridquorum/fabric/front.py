@@ -108,7 +108,8 @@ class Front:
                 if now > start_by:
                     return None
             elif is_over:
-                return _failure("every manager has died", world)
+                cause = "every manager has died" if managers <= self._dead else "mpiexec has ended"
+                return _failure(f"{cause}, and the run with it", world)
 
     def _take(self, message: m.Message) -> None:
         match message:
@@ -169,7 +170,8 @@ class Front:
             if not (number == signal.SIGUSR1 and self._launcher and self._launcher.is_hydra):
                 self._stop = f"the run was stopped by {signal.Signals(number).name}"
 
-        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
+        numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1]
+        numbers += [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
         is_main = threading.current_thread() is threading.main_thread()
         before: dict[int, Any] = {n: signal.signal(n, stop) for n in numbers if is_main}
         try:

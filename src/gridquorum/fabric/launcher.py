@@ -28,7 +28,7 @@ _OPEN_MPI_LAUNCHER = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
 }
 # A launcher would take these for signs that it is part of another job, or may use its hosts.
-_FOREIGN = ("OMPI_", "PMIX_", "PRTE_", "PMI_", "HYDRA_", "HYDI_", "SLURM_", "PBS_", "GRIDQUORUM_")
+_FOREIGN = ("OMPI_", "PMIX_", "PRTE_", "PMI_", "HYDRA_", "HYDI_", "SLURM_", "PBS_")
 _SETTINGS = ("OMPI_MCA_", "PRTE_MCA_", "PMIX_MCA_")
 
 

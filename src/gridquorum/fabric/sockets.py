@@ -4,6 +4,7 @@ import os
 import secrets
 import socket
 import threading
+import time
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -15,6 +16,7 @@ from gridquorum.runtime.folder import Network
 
 __all__ = ["Sockets", "new_network"]
 
+_CONNECT_SECONDS = 0.1
 _MORE, _NOW = int(zmq.SNDMORE), int(zmq.NOBLOCK)
 
 
@@ -36,6 +38,7 @@ class Sockets:
         self._outbox = self._context.socket(zmq.ROUTER)
         self.inbox.rcvhwm = self._outbox.sndhwm = self.inbox.linger = 0
         self.inbox.backlog = 4096
+        self._connected_by = 0.0
         self._routes: dict[str, bytes] = {}
         self._route_ids = (b"to%d" % number for number in count())
         self.address = self._bind_tcp(network.key) if network.key else self._bind_local()
@@ -46,6 +49,7 @@ class Sockets:
             self._routes[address] = route = next(self._route_ids)
             self._outbox.setsockopt(zmq.CONNECT_ROUTING_ID, route)
             self._outbox.connect(address)
+            self._connected_by = time.monotonic() + _CONNECT_SECONDS
         for frame in (self._routes[address], *frames[:-1]):
             self._outbox.send(frame, _MORE, copy=False)
         self._outbox.send(frames[-1], copy=False)
@@ -68,6 +72,8 @@ class Sockets:
 
     def close(self, linger: float) -> None:
         """Wait up to `linger` seconds for queued messages to leave."""
+        # ZeroMQ drops what is queued on a connection that is closed while it is being made.
+        time.sleep(min(max(self._connected_by - time.monotonic(), 0), linger))
         self.inbox.close()
         self._outbox.close(round(1000 * linger))
         # With a message queued for a dead peer, ZeroMQ can wait here past any linger.

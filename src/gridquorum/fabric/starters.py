@@ -1,5 +1,6 @@
 """The two fabrics within one launcher: `spawn`, and `static` for a pool that is given."""
 
+import ctypes
 import signal
 import socket
 import subprocess
@@ -11,15 +12,16 @@ from contextlib import suppress
 
 from mpi4py import MPI
 
+from gridquorum.fabric.launcher import launch_command
 from gridquorum.fabric.world import World
-from gridquorum.runtime.fabric import Fabric, Resignation
+from gridquorum.runtime.fabric import Fabric
 from gridquorum.runtime.messages import Exited, Hello, Kill, Message, Pulse, Unit
 from gridquorum.runtime.seat import Seat
 
 __all__ = ["FABRICS"]
 
 # A Spawn that has not returned this long after its ranks were killed never will.
-_SPAWN_GRACE = 1.0
+_SPAWN_GRACE = 5.0
 _DUP_LOCK = threading.Lock()
 
 
@@ -61,22 +63,29 @@ class SpawnFabric(_Launched):
         self._is_open_mpi = MPI.get_vendor()[0] == "Open MPI"
 
     def start(self, units: Sequence[Unit]) -> None:
+        world = self._world(units)
         # Spawn returns only when every rank has started MPI, so a death before that hangs it.
-        thread = threading.Thread(target=self._spawn, args=(self._world(units),), daemon=True)
+        # Open MPI can spawn again beside it. MPICH cannot, but a second launcher does as well.
+        if not self._is_open_mpi and any(thread.is_alive() for thread in self._spawns.values()):
+            command, environment = launch_command(world.size, world.command())
+            subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)
+            return
+        thread = threading.Thread(target=self._spawn, args=(world,), daemon=True)
         self._spawns[units[0].batch] = thread
         thread.start()
 
     def kill(self, unit: Unit, ranks: Sequence[Hello], silent: bool) -> None:
         super().kill(unit, ranks, silent)
-        self._killed_at.setdefault(unit.batch, time.monotonic())
+        if unit.batch in self._spawns:
+            self._killed_at.setdefault(unit.batch, time.monotonic())
 
     def news(self) -> list[Message]:
         self._spawns = {batch: t for batch, t in self._spawns.items() if t.is_alive()}
-        self._killed_at = {b: at for b, at in self._killed_at.items() if b in self._spawns}
-        # Open MPI spawns again beside a hung Spawn. MPICH does not, but another manager can.
-        is_hung = any(time.monotonic() - at > _SPAWN_GRACE for at in self._killed_at.values())
-        if is_hung and not self._is_open_mpi:
-            raise Resignation("its Spawn hangs")
+        for batch, killed_at in list(self._killed_at.items()):
+            if time.monotonic() - killed_at > _SPAWN_GRACE:
+                del self._killed_at[batch]
+                if batch in self._spawns and not self._is_open_mpi:
+                    _park(self._spawns[batch])
         return [self._failures.popleft() for _ in range(len(self._failures))]
 
     def _spawn(self, world: World) -> None:
@@ -93,6 +102,14 @@ class SpawnFabric(_Launched):
         except MPI.Exception as error:
             reason = f"could not be spawned: {error}"
             self._failures.append(Exited(world.units[0], 0, reason, Pulse()))
+
+
+def _park(thread: threading.Thread) -> None:
+    """MPICH's hung Spawn spins, and cannot be cancelled: make its thread wait in a handler."""
+    libc = ctypes.CDLL(None)
+    libc.signal(signal.SIGRTMIN, libc.pause)
+    assert thread.ident
+    signal.pthread_kill(thread.ident, signal.SIGRTMIN)
 
 
 class StaticFabric(_Launched):

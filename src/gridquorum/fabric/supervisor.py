@@ -46,6 +46,7 @@ def supervise(main: Callable[[Any, Gauge], None], world: World | None) -> None:
     The child is sent this supervisor's `Peer`.
     """
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+    restarts = int(os.environ.pop(_RESTARTS, "0"))
     child = Child(main)
     supervisor = None
     try:
@@ -53,7 +54,7 @@ def supervise(main: Callable[[Any, Gauge], None], world: World | None) -> None:
             signal.signal(number, _leave)
         if world := world or _await_world(child):
             supervisor = _Supervisor(child, world)
-            supervisor.watch()
+            supervisor.watch(restarts)
     except _Terminated:
         if supervisor:
             supervisor.announce("was terminated")
@@ -65,8 +66,8 @@ def supervise(main: Callable[[Any, Gauge], None], world: World | None) -> None:
         if supervisor:
             supervisor.close()
     # The rest of the world waits for this rank in MPI_Init, and a new one can still join.
-    if supervisor.must_restart if supervisor else not world and _may_restart(child):
-        os.environ[_RESTARTS] = str(_restarts() + 1)
+    if supervisor.must_restart if supervisor else not world and _may_restart(child, restarts):
+        os.environ[_RESTARTS] = str(restarts + 1)
         os.execv(sys.executable, sys.orig_argv)
 
 
@@ -78,12 +79,8 @@ def _leave(number: int, frame: object) -> None:
     raise _Terminated
 
 
-def _restarts() -> int:
-    return int(os.environ.get(_RESTARTS, "0"))
-
-
-def _may_restart(child: Child) -> bool:
-    return child.gauge.stage == Stage.BEFORE_MPI and _restarts() < _MOST_RESTARTS
+def _may_restart(child: Child, restarts: int) -> bool:
+    return child.gauge.stage == Stage.BEFORE_MPI and restarts < _MOST_RESTARTS
 
 
 def _await_world(child: Child) -> World | None:
@@ -117,7 +114,7 @@ class _Supervisor:
         self._post.watch(self._alarm.fileno())
         self._post.watch(child.link.fileno())
 
-    def watch(self) -> None:
+    def watch(self, restarts: int) -> None:
         """Return when the rank has ended, or must."""
         with suppress(OSError):
             self._child.link.send(self._post.peer)
@@ -130,7 +127,7 @@ class _Supervisor:
                 self._handle(message)
             self._take_wiring()
         is_wanted = self._kill_at == math.inf and not self._is_orphan()
-        self.must_restart = is_wanted and _may_restart(self._child)
+        self.must_restart = is_wanted and _may_restart(self._child, restarts)
         if self.must_restart:
             text = f"{self._unit} {reason} before MPI had started, and starts again"
             self._post.send(self._spec.front, m.Notice(text))
@@ -148,12 +145,9 @@ class _Supervisor:
 
     def close(self) -> None:
         """Let the last messages leave."""
-        self._post.flush()
-        if self._child.gauge.stage != Stage.FINISHED:
-            # ZeroMQ drops what is queued on a connection that is closed while it is being made.
-            # And the launcher must see the rank's own connection close first; see `world`.
-            time.sleep(0.1)
         self._post.close()
+        if self._child.gauge.stage != Stage.FINISHED:
+            time.sleep(0.1)  # The launcher must see the rank's connection close first; see `world`.
 
     def _reason_to_end(self) -> str:
         with suppress(BlockingIOError):

@@ -1,6 +1,7 @@
 """The HDF5 format of a result. `docs/result-format.md` describes it."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -84,10 +85,15 @@ def read_parts(path: Path, header: Header) -> list[tuple[NDArray[np.int64], NDAr
 @contextmanager
 def _writing(path: Path, mode: str) -> Iterator[h5py.File]:
     # HDF5's locks fail on many network file systems, and only one process writes at a time.
-    with h5py.File(path, mode, locking=False) as file:
-        yield file
-    with path.open("rb") as written:
-        os.fsync(written.fileno())
+    try:
+        with h5py.File(path, mode, locking=False) as file:
+            yield file
+        with path.open("rb") as written:
+            os.fsync(written.fileno())
+    except (OSError, RuntimeError) as error:
+        # HDF5 buries the system's message in its own, whose class depends on the failing call.
+        cause = re.search(r"error message = '(.*?)'", str(error))
+        raise OSError(f"the result cannot be written: {cause[1] if cause else error}") from None
 
 
 @contextmanager

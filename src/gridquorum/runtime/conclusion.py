@@ -55,6 +55,13 @@ class Conclusion:
             self._question(task)
         if suspects and not self.out_of_time:
             return
+        used = {task: d.note for task, d in self._ledger.settled.items() if self._uses(task)}
+        refusals = self._plan.refusals(used)
+        for task, reason in sorted(refusals.items()):
+            self._ledger.doubt(task)
+            self._losses.give_up(task, reason)
+        if refusals:
+            return
         answers = [done for task, done in sorted(self._ledger.settled.items()) if self._uses(task)]
         try:
             recipe = self._plan.recipe({d.attempt.task for d in answers}, self._losses.dropped)

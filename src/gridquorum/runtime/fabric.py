@@ -5,11 +5,7 @@ from typing import Any, Protocol
 
 from gridquorum.runtime.messages import Hello, Message, Peer, Unit
 
-__all__ = ["Cohort", "Fabric", "Post", "Resignation"]
-
-
-class Resignation(Exception):
-    """This manager must not go on, but another may."""
+__all__ = ["Cohort", "Fabric", "Post"]
 
 
 class Post(Protocol):
@@ -33,6 +29,9 @@ class Post(Protocol):
 
     def forget(self, peer: Peer) -> None:
         """Give up all transfers to and from a dead peer."""
+
+    def close(self) -> None:
+        """Give what is queued a moment to leave."""
 
     def garble(self) -> None:
         """Inject a fault: flip a bit of the next message after its checksum is taken."""
@@ -63,4 +62,4 @@ class Fabric(Protocol):
         """End a unit's ranks. If they are `silent`, their supervisors may not be listening."""
 
     def news(self) -> list[Message]:
-        """An `Exited` for each start that failed. May raise `Resignation`."""
+        """An `Exited` for each start that failed."""

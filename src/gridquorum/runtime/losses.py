@@ -83,7 +83,8 @@ class Losses:
         while self._undecided:
             task = next(iter(self._undecided))
             reason, detail = self._undecided.pop(task)
-            is_moot = task not in self.needed or task in self._ledger.settled
+            is_moot = task in self._ledger.settled or task in self.dropped
+            is_moot |= task not in self.needed and not self._is_exhausted(task)
             text = f"{self._plan.name(task)} {reason}"
             self._emit(Report(Notice(text, detail)))
             self._check_solver()

@@ -4,7 +4,6 @@ Every manager of a run hears every report, so a standby knows what the leader kn
 leader decides anything, and a standby's commands are discarded.
 """
 
-import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any
@@ -20,6 +19,7 @@ from gridquorum.runtime.losses import Losses
 from gridquorum.runtime.policy import FIRST_ID, Policy
 from gridquorum.runtime.roster import Member, Roster
 from gridquorum.runtime.schedule import Schedule
+from gridquorum.runtime.tracebacks import explain
 from gridquorum.runtime.watch import Watch
 from gridquorum.runtime.workload import Plan
 
@@ -50,7 +50,7 @@ class Manager:
         self._losses = Losses(plan, policy, self._ledger, self._schedule, self._emit)
         self._conclusion = Conclusion(plan, self._ledger, self._losses, self._emit)
         self._dispatcher = Dispatcher(plan, self._roster, self._ledger, self._schedule, self._emit)
-        self._watch = Watch(policy, self._schedule.model, self._ledger)
+        self._watch = Watch(plan, policy, self._schedule.model, self._ledger)
         self._ids: Iterator[int] | None = None
         self._now = self._next_tick = 0.0
         self._ending: m.Outcome | None = None
@@ -103,10 +103,9 @@ class Manager:
                 self._decide()
         except RunEnded as end:
             self._dismiss(end.outcome)
-        except Exception:
+        except Exception as error:
             # A plan may run the user's code, and a standby would only meet the same error.
-            error = f"the manager failed:\n{traceback.format_exc()}"
-            self._dismiss(m.Outcome("failed", {"error": error}))
+            self._dismiss(m.Outcome("failed", {"error": f"the manager failed: {explain(error)}"}))
         commands, self._commands = self._commands, []
         return commands
 
@@ -284,7 +283,7 @@ class Manager:
                 self._retire(
                     member, overrun.reason, member.attempt if overrun.blames_task else None
                 )
-        schedule.stale |= self._ledger.abandon_transfers(now - self._policy.stall_timeout)
+        schedule.stale |= self._ledger.abandon_transfers(now - self._policy.reducer_timeout)
         schedule.find_stragglers(now)
         self._free_a_cohort()
         needed = self._losses.needed

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from gridquorum.runtime import messages as m
 from gridquorum.runtime.clock import Clock
 from gridquorum.runtime.commands import Command, End, Mirror, Remove, Report, Send, Start
-from gridquorum.runtime.fabric import Fabric, Resignation
+from gridquorum.runtime.fabric import Fabric
 from gridquorum.runtime.inject import Moment
 from gridquorum.runtime.journal import survey
 from gridquorum.runtime.lease import Lease
@@ -17,6 +17,10 @@ from gridquorum.runtime.workload import Workload
 __all__ = ["Office"]
 
 _MOMENTS: dict[type, Moment] = {m.Done: "receive", m.Reduced: "reduce", m.Written: "write"}
+
+
+class _Resignation(Exception):
+    """This manager must not go on, but another may."""
 
 
 class Office:
@@ -40,6 +44,13 @@ class Office:
 
     def serve(self) -> None:
         """Manage until the run is over."""
+        try:
+            self._manage()
+        except _Resignation as reason:
+            self._seat.last_words(f"resigns: {reason}")
+            raise
+
+    def _manage(self) -> None:
         messages: list[m.Message] = []
         while not self._is_over:
             now = self._clock.read()
@@ -66,7 +77,7 @@ class Office:
             case m.Finish():
                 self._is_over = True
             case m.Garbled(sender) if sender == self._post.peer:
-                raise Resignation("a message from this manager failed its checksum")
+                raise _Resignation("a message from this manager failed its checksum")
             case m.Garbled(sender) if sender not in self._garblers:
                 # The others may have got a sound copy, and all must give the sender up.
                 self._garblers.add(sender)
@@ -97,7 +108,7 @@ class Office:
 
     def _check_still_leading(self) -> None:
         if self._lease.newest() > self._epoch:
-            raise Resignation("another manager has taken over")
+            raise _Resignation("another manager has taken over")
 
     def _execute(self, command: Command) -> None:
         match command:

@@ -34,6 +34,11 @@ class Policy(Struct, frozen=True, kw_only=True):
         """The time between heartbeats."""
         return min(self.heartbeat_timeout / 5, 0.5)
 
+    @property
+    def reducer_timeout(self) -> float:
+        """How long a reducer may take over a message, however quick the tasks are."""
+        return max(self.stall_timeout, 30.0)
+
     def units(self, role: Role, batch: int) -> list[Unit]:
         """A full pool of one role."""
         count = {"manager": self.managers, "reducer": self.reducers, "cohort": self.cohorts}[role]

@@ -1,11 +1,10 @@
 """A reducer: it holds its part of each answer, and makes its part of the result."""
 
-from gridquorum.errors import GridquorumError
 from gridquorum.runtime import messages as m
 from gridquorum.runtime.codec import Corrupt
 from gridquorum.runtime.holdings import Holdings
 from gridquorum.runtime.seat import Seat
-from gridquorum.runtime.tracebacks import describe
+from gridquorum.runtime.tracebacks import explain
 from gridquorum.runtime.workload import Reduction
 
 __all__ = ["Reducer"]
@@ -30,10 +29,10 @@ class Reducer:
             try:
                 self._handle(message)
             except Corrupt:
+                self._seat.last_words("finds that its memory fails a checksum")
                 raise  # This process ends, and its replacement is fed from the journal.
             except Exception as error:
-                is_plain = isinstance(error, OSError | MemoryError | GridquorumError)
-                text = f"{self._seat.unit} failed: {error if is_plain else describe(error)}"
+                text = f"{self._seat.unit} failed: {explain(error)}"
                 self._seat.report(m.Broken(self._seat.unit, text))
         return True
 

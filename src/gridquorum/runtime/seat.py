@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gridquorum.runtime.fabric import Post
 from gridquorum.runtime.folder import Folder, Spec
 from gridquorum.runtime.gauge import Gauge
-from gridquorum.runtime.messages import Message, Peer, Unit
+from gridquorum.runtime.messages import Message, Notice, Peer, Unit
 from gridquorum.runtime.saboteur import Saboteur
 
 __all__ = ["Seat"]
@@ -24,6 +24,11 @@ class Seat:
     saboteur: Saboteur
     folder: Folder
     spec: Spec
+
+    def last_words(self, text: str) -> None:
+        """Tell the user why this process is about to end."""
+        self.post.send(self.spec.front, Notice(f"{self.unit} {text}"))
+        self.post.close()
 
     def report(self, message: Message) -> None:
         """Tell every manager, so that a standby knows what the leader knows."""

@@ -3,9 +3,17 @@
 import traceback
 from pathlib import Path
 
-__all__ = ["describe"]
+from gridquorum.errors import GridquorumError
+
+__all__ = ["describe", "explain"]
 
 _OWN = (str(Path(__file__).parent.parent), "<frozen importlib")
+
+
+def explain(error: Exception) -> str:
+    """The message if it names the cause, and otherwise the traceback."""
+    is_plain = isinstance(error, OSError | MemoryError | GridquorumError)
+    return str(error) if is_plain and str(error) else f"\n{describe(error)}"
 
 
 def describe(error: BaseException) -> str:

@@ -64,6 +64,9 @@ class Plan(Protocol):
     def outliers(self, notes: Mapping[TaskId, Any]) -> Iterable[TaskId]:
         """The tasks whose answers look wrong beside the others."""
 
+    def refusals(self, notes: Mapping[TaskId, Any]) -> Mapping[TaskId, str]:
+        """The outliers that cannot be right, however often they are repeated, and why."""
+
     def agree(self, note: Any, other: Any) -> bool:
         """Whether two answers to one task are the same but for rounding."""
 

@@ -44,7 +44,7 @@ class GridMapper:
         return [_checked(block, shape) for block in context.blocks if block.values.size]
 
     def inspect(self, task: Level, pieces: Sequence[Piece]) -> list[Note]:
-        return [inspect_block(piece) for piece in pieces]
+        return [inspect_block(piece, self._problem.common(task, piece.label)) for piece in pieces]
 
     def merge(self, task: Level, notes: Sequence[Any]) -> Note:
         return merge(self._problem.shape(task), [read_note(n) for rank in notes for n in rank])

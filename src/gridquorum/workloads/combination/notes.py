@@ -13,17 +13,21 @@ from gridquorum.grids.axes import Level
 from gridquorum.runtime.messages import Piece
 from gridquorum.runtime.workload import Malformed, TaskError
 
-__all__ = ["Note", "agree", "inspect_block", "merge", "outliers", "read_note"]
+__all__ = ["Note", "agree", "blown_up", "inspect_block", "merge", "outliers", "read_note"]
 
 # Clean cones and steps reach twice the typical size; a value that is wrong by 1000 times, 300.
 _ODD = 30
 # Fewer large grids than this are odd even if they are smooth.
 _FAMILY = 3
+_BLOWN_UP = 1000
 _TOLERANCE = 1e-6
 
 
 class Note(msgspec.Struct, frozen=True, array_like=True):
-    """Of a block or of a whole grid. `mark` is a sum whose weights depend on the position."""
+    """Of a block or of a whole grid. `mark` is a sum whose weights depend on the position.
+
+    `common_peak` is the largest magnitude at the points that all grids have.
+    """
 
     offset: tuple[int, ...]
     shape: tuple[int, ...]
@@ -32,6 +36,7 @@ class Note(msgspec.Struct, frozen=True, array_like=True):
     runner_up: float
     mass: float
     mark: float
+    common_peak: float = 0.0
 
 
 def read_note(note: Any) -> Note:
@@ -39,8 +44,11 @@ def read_note(note: Any) -> Note:
     return note if isinstance(note, Note) else msgspec.convert(note, Note)
 
 
-def inspect_block(block: Piece) -> Note:
-    """The note on a block that is not empty. NaN and infinity are refused."""
+def inspect_block(block: Piece, common: tuple[slice, ...] = ()) -> Note:
+    """The note on a block that is not empty. NaN and infinity are refused.
+
+    `common` picks from the block the points that all grids have.
+    """
     values = block.values
     sizes = np.abs(values).reshape(-1)
     at = int(sizes.argmax())
@@ -50,7 +58,9 @@ def inspect_block(block: Piece) -> Note:
         raise TaskError(f"the solver gave {values.flat[at]} at the point {index.tolist()}")
     sizes[at] = 0
     is_complex = values.dtype.kind == "c"
-    return Note(block.label, values.shape, is_complex, peak, float(sizes.max()), mass, _mark(block))
+    second, mark = float(sizes.max()), _mark(block)
+    common_peak = float(np.abs(values[common]).max(initial=0))
+    return Note(block.label, values.shape, is_complex, peak, second, mass, mark, common_peak)
 
 
 def _mark(block: Piece) -> float:
@@ -81,6 +91,7 @@ def merge(shape: tuple[int, ...], blocks: Sequence[Note]) -> Note:
         runner_up=runner_up,
         mass=sum(block.mass for block in blocks),
         mark=sum(block.mark for block in blocks),
+        common_peak=max(block.common_peak for block in blocks),
     )
 
 
@@ -110,6 +121,20 @@ def outliers(notes: Mapping[Level, Note]) -> Iterable[Level]:
     largest = sorted(seconds.values())[-_FAMILY:]
     family = largest[0] if len(largest) == _FAMILY else 0.0
     return [level for level, note in notes.items() if note.peak > _ODD * max(size, family)]
+
+
+def blown_up(notes: Mapping[Level, Note]) -> dict[Level, str]:
+    """The grids that contradict the others at the points that all have, and by how much.
+
+    Seeing a feature that the others miss does not do that, so no second solve can clear them.
+    """
+    size = median_low(note.peak for note in notes.values()) if notes else 0.0
+    return {
+        level: f"reaches {note.common_peak:.1e} where most grids stay below {size:.1e}, "
+        "so the solver is probably unstable on it"
+        for level, note in notes.items()
+        if note.common_peak > max(_BLOWN_UP * size, _TOLERANCE * note.peak)
+    }
 
 
 def agree(note: Note, other: Note) -> bool:

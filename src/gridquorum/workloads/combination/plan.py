@@ -75,9 +75,11 @@ class GridPlan:
         return [*task, max(task)]
 
     def outliers(self, notes_by_level: Mapping[Level, Any], /) -> Iterable[Level]:
-        if not self._faults.compare_grids:
-            return ()
-        return notes.outliers({level: notes.read_note(n) for level, n in notes_by_level.items()})
+        comparable = self._comparable(notes_by_level)
+        return {*notes.outliers(comparable), *notes.blown_up(comparable)}
+
+    def refusals(self, notes_by_level: Mapping[Level, Any], /) -> Mapping[Level, str]:
+        return notes.blown_up(self._comparable(notes_by_level))
 
     def agree(self, note: Any, other: Any) -> bool:
         return notes.agree(notes.read_note(note), notes.read_note(other))
@@ -103,6 +105,10 @@ class GridPlan:
         return Verdict(
             summary, degraded, self._quality.objection(recipe.formula, recipe.lost, growth)
         )
+
+    def _comparable(self, notes_by_level: Mapping[Level, Any]) -> dict[Level, notes.Note]:
+        pairs = notes_by_level.items() if self._faults.compare_grids else ()
+        return {level: notes.read_note(note) for level, note in pairs}
 
     @cached_property
     def _cost(self) -> Callable[[Level], float]:

@@ -51,6 +51,16 @@ class Problem:
         """A grid as its solver sees it."""
         return Grid(level, tuple(map(_coordinates, self.axes, level)), self.box)
 
+    def common(self, level: Level, offset: tuple[int, ...]) -> tuple[slice, ...]:
+        """The points of the coarsest grid, within a block of this grid that begins at `offset`."""
+        strides = (
+            1 << own - least for own, least in zip(level, self.scheme.min_level, strict=True)
+        )
+        return tuple(
+            slice(-(axis.nodes(own).start + start) % stride, None, stride)
+            for axis, own, start, stride in zip(self.axes, level, offset, strides, strict=True)
+        )
+
     def shares(self, count: int) -> list[Share]:
         """The part of the domain that each of `count` reducers owns."""
         return shares(self.axes, self.scheme.min_level, self.scheme.max_level, count)
