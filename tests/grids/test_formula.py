@@ -4,9 +4,11 @@ from itertools import product
 from math import comb
 from operator import add, le
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gridquorum.errors import InputError
 from gridquorum.grids.formula import coefficients, downset, maximal
 
 seeded = settings(derandomize=True, deadline=None)
@@ -73,3 +75,9 @@ def test_classical_formula_in_ten_dimensions_is_binomial():
     levels = downset(levels, (0,) * 10)
     assert len(levels) == 3003
     assert coefficients(levels) == {m: (-1) ** (5 - sum(m)) * comb(9, 5 - sum(m)) for m in levels}
+
+
+@pytest.mark.parametrize("levels", [[(2, 4), (3, 3), (4, 2)], [(1, 1), (1, 2, 3)], [(1.5, 1)]])
+def test_levels_that_are_no_downset_are_refused(levels):
+    with pytest.raises(InputError, match="levels"):
+        coefficients(levels)

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 
+import psutil
 import pytest
 from whole_runs import mpiexec, wait_until
 
@@ -126,6 +127,14 @@ def test_the_user_s_mpiexec_can_be_stopped_and_resumed(site, mpi):
     process.communicate()
     site.succeed("--resume", mpi=mpi, before=mpiexec(4, mpi))
     assert site.solved_again() == {(4, 4): 2}
+
+
+def test_sigusr1_to_the_user_s_open_mpi_stops_the_run_with_a_summary(site):
+    write_held(site)
+    process = start_and_hold(site, before=mpiexec(4))
+    (launcher,) = psutil.Process(process.pid).children()
+    launcher.send_signal(signal.SIGUSR1)
+    assert site.finish(process, seconds=15).summary["status"] == "stopped"
 
 
 def test_no_process_outlives_a_killed_command(site):

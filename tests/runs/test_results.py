@@ -61,12 +61,17 @@ def test_advection_on_several_ranks_agrees_with_the_closed_form(site):
 
 def test_a_solver_that_takes_its_cohort_for_the_world_works(site):
     (site.folder / "legacy.py").write_text(
+        "import os\n"
         "from mpi4py import MPI\n"
         "from petsc4py import PETSc\n"
         "from scripted import solution\n"
         "def solve(grid, task):\n"
         "    assert MPI.COMM_WORLD.allreduce(1) == PETSc.COMM_WORLD.size == 2\n"
         "    print('the solver speaks')\n"
+        "    assert os.path.exists('job.toml')\n"
+        "    os.chdir('/')\n"
+        "    task.comm.Free()\n"
+        "    MPI.Finalize()\n"
         "    return solution(grid.level, grid.axes)\n"
     )
     site.write(solver={"use": "legacy:solve"}, pool={"ranks": 2})

@@ -81,6 +81,8 @@ class Run:
 
     def __init__(self, job: Job | str | os.PathLike[str], request: Request) -> None:
         self._request, self._output = request, request.out.expanduser().absolute()
+        if not isinstance(job, Job | str | os.PathLike):
+            raise InputError(f"the job is a {type(job).__name__}: give a path, or gq.Job(**tables)")
         self._job = job if isinstance(job, Job) else Job.from_file(job)
         if request.mode:
             tables = self._job.tables()
@@ -123,7 +125,8 @@ class Run:
             outcome = self._launch(space).run(space.folder, watch, request.launcher)
             is_finished = outcome.status in ("complete", "degraded")
             space.close(is_finished, keep_answers=job.faults.journal == "keep")
-        return self._summary(outcome) | ({} if is_finished else errors)
+        resumable = {"resumable": any(space.folder.answers.glob("*"))}
+        return self._summary(outcome) | ({} if is_finished else errors | resumable)
 
     def _launch(self, space: Workspace) -> Launch:
         job, request = self._job, self._request

@@ -59,7 +59,7 @@ class _Bar:
         self._task = self.progress.add_task("")
 
     def update(self, event: Progress) -> None:
-        left = f"about {event.seconds_left:.0f} s left" if event.seconds_left else ""
+        left = f"about {event.seconds_left:.0f} s left" if (event.seconds_left or 0) > 1 else ""
         self.progress.update(
             self._task, completed=event.answered, total=event.needed, description=left
         )

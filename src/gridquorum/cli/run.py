@@ -67,7 +67,10 @@ def report(summary: dict[str, Any], as_json: bool) -> int:
     """Print how a run ended, and return the exit code."""
     if "error" in summary:
         print(f"gridquorum: {summary['status']}: {summary['error']}", file=sys.stderr)
-        print("To carry on from any grids that are stored, pass --resume.", file=sys.stderr)
+    if summary.get("resumable"):
+        print(
+            "Finished grids are stored: with the same solver, --resume uses them.", file=sys.stderr
+        )
     if as_json:
         print(json.dumps(summary))
     elif summary["output"]:

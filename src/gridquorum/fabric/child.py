@@ -68,6 +68,7 @@ class Child:
 
 
 def _run(main: Callable[[Any, Gauge], None], link: Any, gauge: Gauge) -> NoReturn:
+    os.dup(link.fileno())  # so that the link ends with the process, and not with the interpreter
     try:
         main(link, gauge)
     except BaseException:

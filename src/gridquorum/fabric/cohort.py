@@ -17,23 +17,29 @@ class MpiCohort:
 
     def __init__(self, base: MPI.Intracomm) -> None:
         self._base = base
-        self.comm = base.Dup()
+        self._comm = base.Dup()
+
+    @property
+    def comm(self) -> MPI.Intracomm:
+        if not self._comm:  # The solver has freed it.
+            self._comm = self._base.Dup()
+        return self._comm
 
     def interrupt(self) -> None:
         with suppress(MPI.Exception, NotImplementedError):
             if has_ulfm():
-                self.comm.Revoke()
+                self._comm.Revoke()
 
     def is_interrupted(self) -> bool:
         with suppress(MPI.Exception, NotImplementedError):
-            if has_ulfm() and self.comm.size > 1:
-                return self.comm.Is_revoked() or self.comm.Get_failed().size > 0
+            if has_ulfm() and self._comm.size > 1:
+                return self._comm.Is_revoked() or self._comm.Get_failed().size > 0
         return False
 
     def renew(self) -> None:
         # The old one is not freed: PETSc, or the user's code, may have kept it.
-        if self.comm.size > 1:
-            self.comm = self._base.Dup()
+        if self._base.size > 1:
+            self._comm = self._base.Dup()
 
 
 def confine_to(comm: MPI.Intracomm) -> None:
@@ -43,6 +49,8 @@ def confine_to(comm: MPI.Intracomm) -> None:
     PETSc is slow to load, so this only sets the default for whoever loads it.
     """
     MPI.COMM_WORLD = comm  # type: ignore[misc]
+    # A script that has become a solver may still do these, but the process outlives the solve.
+    MPI.Init = MPI.Finalize = lambda: None
     if not importlib.util.find_spec("petsc4py"):
         return
     import petsc4py.lib

@@ -1,10 +1,12 @@
 """Downsets of levels, and the combination formula that each one has."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from operator import index
 
+from gridquorum.errors import InputError
 from gridquorum.grids.axes import Level
 
-__all__ = ["Formula", "coefficients", "downset", "maximal", "step"]
+__all__ = ["Formula", "coefficients", "downset", "formula_of", "maximal", "step"]
 
 Formula = dict[Level, int]
 """The coefficient of each component grid. Zeros are left out."""
@@ -44,13 +46,27 @@ def maximal(downset: Iterable[Level]) -> list[Level]:
     return sorted(levels - covered)
 
 
-def coefficients(downset: Iterable[Level]) -> Formula:
+def coefficients(levels: Iterable[Sequence[int]]) -> Formula:
+    """The combination formula of levels that a user gives, which must be a downset."""
+    try:
+        given = {tuple(map(index, level)) for level in levels}
+        least = tuple(map(min, zip(*given, strict=True)))
+    except (TypeError, ValueError):
+        raise InputError("give the levels as tuples of whole numbers, all of one length") from None
+    for level in sorted(given):
+        for axis, (own, low) in enumerate(zip(level, least, strict=True)):
+            if own > low and (below := step(level, axis, -1)) not in given:
+                raise InputError(f"the levels are no downset: they have {level}, but lack {below}")
+    return formula_of(given)
+
+
+def formula_of(downset: Iterable[Level]) -> Formula:
     """The combination formula of a downset I, in sorted order.
 
     By inclusion and exclusion, c_l is the sum of (-1)^|z| over the z in {0, 1}^d with l + z in
     I. That is a difference along each axis in turn: d passes in place of 2^d terms a level.
 
-    >>> coefficients([(1, 1), (1, 2), (2, 1)])
+    >>> formula_of([(1, 1), (1, 2), (2, 1)])
     {(1, 1): -1, (1, 2): 1, (2, 1): 1}
     """
     formula = dict.fromkeys(downset, 1)

@@ -8,7 +8,7 @@ from typing import Any
 
 from gridquorum.errors import GridquorumError, NoFormulaError
 from gridquorum.grids.axes import Level
-from gridquorum.grids.formula import Formula, coefficients, step
+from gridquorum.grids.formula import Formula, formula_of, step
 
 __all__ = ["best_formula", "donor"]
 
@@ -69,13 +69,13 @@ def best_formula(
         raise NoFormulaError(f"no combination formula is left: all {count} grids are lost")
     cubes = [_cube(level, kept, 1) for level in sorted(losses & kept)]
     if not any(sum(cube.values()) for cube in cubes):
-        return coefficients(kept)
+        return formula_of(kept)
     program, dropped = _least_drop(kept, cubes)
-    formula = coefficients(kept - dropped)
+    formula = formula_of(kept - dropped)
     if at_hand is not None and len(program.levels) <= _MAX_TIE_BREAK:
         free = losses.union(at_hand)
         if not free.issuperset(formula):
-            return coefficients(kept - _fewest_new_grids(program, kept, free))
+            return formula_of(kept - _fewest_new_grids(program, kept, free))
     return formula
 
 

@@ -40,7 +40,8 @@ class Post(Protocol):
 class Cohort(Protocol):
     """The communicator on which a cohort's ranks solve together."""
 
-    comm: Any
+    @property
+    def comm(self) -> Any: ...
 
     def interrupt(self) -> None:
         """After a failure on this rank, free the others from their waits if the MPI can."""

@@ -1,5 +1,6 @@
 """Shows a user's exception without the frames that only lead to the user's code."""
 
+import functools
 import traceback
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from gridquorum.errors import GridquorumError
 
 __all__ = ["describe", "explain"]
 
-_OWN = (str(Path(__file__).parent.parent), "<frozen importlib")
+_OWN = (str(Path(__file__).parent.parent), "<frozen importlib", functools.__file__)
 
 
 def explain(error: Exception) -> str:

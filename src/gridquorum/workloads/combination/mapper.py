@@ -1,12 +1,15 @@
 """A worker's side: call the solver, check what it gave, and cut that up for the reducers."""
 
 import copy
+import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gridquorum.errors import InputError
 from gridquorum.grids.axes import Level
 from gridquorum.job.code import load_function
 from gridquorum.job.solver import Block, Task
@@ -23,6 +26,7 @@ class GridMapper:
 
     def __init__(self, problem: Problem, reducers: int) -> None:
         self._problem, self._shares = problem, problem.shares(reducers)
+        self._folder = Path.cwd()
 
     @cached_property
     def _solve(self) -> Callable[..., Any]:
@@ -32,14 +36,21 @@ class GridMapper:
     def compute(self, task: Level, comm: Any, progress: Callable[[float], None]) -> list[Piece]:
         shape = self._problem.shape(task)
         context = Task(comm, copy.deepcopy(self._problem.solver.options), progress)
-        whole = self._solve(self._problem.grid(task), context)
+        rank = comm.rank
+        os.chdir(self._folder)  # The last solve may have left it.
+        try:
+            whole = self._solve(self._problem.grid(task), context)
+        except InputError as error:
+            if self._problem.built_in:
+                raise Malformed(str(error)) from None
+            raise
         if whole is not None:
             if (found := _shape_of(whole))[: len(shape)] != shape:
                 raise Malformed(
                     f"the solver returned an array of the shape {found}, but the grid has {shape} "
                     "points: return the whole grid, or give parts to task.emit"
                 )
-            if comm.rank == 0:
+            if rank == 0:
                 context.emit(whole, (0,) * len(shape))
         return [_checked(block, shape) for block in context.blocks if block.values.size]
 
