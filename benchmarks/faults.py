@@ -1,7 +1,7 @@
 """What fault tolerance costs, with faults and without.
 
 Usage: python benchmarks/faults.py [overhead] [kill] [noticing] [straggler] [waiting]
-With no argument all run, which takes about a quarter of an hour.
+With no argument all run, which takes ten minutes.
 """
 
 import json
@@ -18,7 +18,7 @@ from timing import best_seconds, print_table
 
 MINUTE = {
     "grid": {"min_level": [6, 6], "max_level": [14, 14]},
-    "solver": {"use": "advection", "options.end_time": 0.65},
+    "solver": {"use": "advection", "options.end_time": 1.65},
 }
 BARE = {
     "pool": {"managers": 1},

@@ -1,6 +1,6 @@
 """The reducers' peak memory, summed, against the grids and the sparse grid.
 
-Usage: python benchmarks/reducer_memory.py. It needs 6 GiB. Interpreters are counted, halos are not.
+Usage: python benchmarks/reducer_memory.py. It needs 6 GiB. The grids' size leaves out halos.
 """
 
 import tempfile
@@ -42,14 +42,19 @@ def measure(folder, low, high, reducers):
         time.sleep(0.02)
     result = gq.load(finish(run)["output"])
     grids = 8 * sum(prod(2**own for own in level) for level in result.timings)
-    sparse, used = result.sparse.surpluses.nbytes, sum(peaks.values())
-    sizes = (f"{size / 2**20:.0f}" for size in (grids, sparse, used))
-    name = f"{len(low)}D {low[0]}..{high[0]}"
-    return [name, reducers, *sizes, f"{(used - sparse) / grids:.2f}"]
+    return grids, result.sparse.surpluses.nbytes, sum(peaks.values())
+
+
+def row(folder, idle, low, high, reducers):
+    grids, sparse, peak = measure(folder, low, high, reducers)
+    sizes = (f"{size / 2**20:.0f}" for size in (grids, sparse, peak))
+    ratios = (f"{(used - sparse) / grids:.2f}" for used in (peak, peak - reducers * idle))
+    return [f"{len(low)}D {low[0]}..{high[0]}", reducers, *sizes, *ratios]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        rows = [measure(folder, *case) for case in CASES]
+        *_, idle = measure(folder, [2, 2], [4, 4], 1)
+        rows = [row(folder, idle, *case) for case in CASES]
     header = ["Scheme", "Reducers", "Grids, MiB", "Sparse grid", "Peak", "(Peak - sparse) / grids"]
-    print_table(header, rows)
+    print_table([*header, f"Without {idle / 2**20:.0f} MiB a process"], rows)

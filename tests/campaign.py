@@ -42,12 +42,20 @@ class Case:
 
 def run(case, folder):
     """Returns how the run ended, and what to show if that was wrong."""
-    draw, site = random.Random(case.seed), Site(folder)
+    # A fault that is timed after the run's end shows nothing, so another is drawn for it.
+    draw = random.Random(case.seed)
+    while (ending := run_once(case, draw, folder))[0] == "did not strike":
+        pass
+    return ending
+
+
+def run_once(case, draw, folder):
+    site = Site(folder)
     pool = {"cohorts": 2, "ranks": draw.randint(1, 2), "reducers": draw.randint(1, 2)}
     faults = {"on_loss": draw.choice(["auto", "retry", "drop"]), "heartbeat_timeout": 3}
     points = draw.choices(["periodic", "vertex", "interior"], k=2)
     site.write({"seconds": 0.05}, grid=GRID | {"points": points}, pool=pool, faults=faults)
-    inject = f"{case.action}:{case.role}:at={moment(case, draw)}:seed={case.seed}"
+    inject = f"{case.action}:{case.role}:at={moment(case, draw)}:seed={draw.randrange(10**6)}"
     ranks = 2 + (case.mode == "static") * (pool["reducers"] + 2 * pool["ranks"])
     before = mpiexec(ranks, case.mpi) if draw.random() < 0.3 else ()
     ending = None
@@ -67,8 +75,10 @@ def run(case, folder):
     except (AssertionError, StopIteration) as error:
         kind = "process left" if "outlived" in str(error) else "wrong"
         return kind, f"{inject} {before}\n{error!r}\n{ending}"
+    logs = site.folder.glob("result.h5.run/logs/*")
+    has_struck = any("injected: " in log.read_text() for log in logs)
     shutil.rmtree(folder)
-    return "survived", ""
+    return "survived" if has_struck else "did not strike", ""
 
 
 def moment(case, draw):

@@ -31,6 +31,7 @@ def make_setup(min_level, max_level, points="periodic", coarse_first=False, **fa
         output="",
         overwrite=False,
         run="",
+        identity={},
         started=0,
         coarse_first=coarse_first,
         timings={},

@@ -84,9 +84,13 @@ def test_a_job_from_python_takes_numpy_s_numbers():
     assert (job.grid.max_level, job.solver.options) == ((5, 5), {"velocity": [1, 1]})
 
 
+def identity_of(job):
+    return identify(job.grid, job.solver, job.folder)
+
+
 def test_the_identity_follows_the_solver_s_imports_and_not_the_pool(read, tmp_path):
-    before = identify(read(CLEAN))
-    assert identify(read(CLEAN.replace("drop", "retry") + "[pool]\nranks = 4")) == before
+    before = identity_of(read(CLEAN))
+    assert identity_of(read(CLEAN.replace("drop", "retry") + "[pool]\nranks = 4")) == before
     (tmp_path / "helpers.py").write_text("flux = 2")
-    after = identify(read(CLEAN))
+    after = identity_of(read(CLEAN))
     assert [key for key in after if after[key] != before[key]] == ["helpers.py"]

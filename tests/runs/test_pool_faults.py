@@ -176,6 +176,15 @@ def test_resume_completes_a_degraded_result_and_refuses_a_changed_problem(site):
         assert site.solved_again() == {(4, 5): 2}
 
 
+def test_a_replacement_never_solves_with_code_that_was_edited_during_the_run(site):
+    write_held(site, faults={"on_loss": "retry"})
+    process, solver = start_and_hold(site), site.folder / "scripted.py"
+    solver.write_text(solver.read_text().replace("1.5", "2.5"))
+    site.member("cohort-0").kill()
+    assert "scripted.py changed during the run" in site.finish(process).summary["error"]
+    assert not site.output.exists()
+
+
 def test_the_result_stands_alone_and_the_grids_go_if_the_user_opts_out(site, tmp_path):
     site.write(faults={"journal": "discard"})
     site.succeed()

@@ -19,8 +19,9 @@ from gridquorum.fabric.launcher import UsersLauncher
 from gridquorum.grids.axes import Level
 from gridquorum.job.identity import identify
 from gridquorum.job.job import Job
+from gridquorum.results.publishing import is_result_of
 from gridquorum.runtime.inject import parse_faults
-from gridquorum.runtime.messages import Notice, Outcome, Progress
+from gridquorum.runtime.messages import Notice, Progress
 from gridquorum.workloads.combination.problem import Problem
 from gridquorum.workloads.combination.setup import Setup
 
@@ -97,36 +98,42 @@ class Run:
         except InputError as error:
             raise error if isinstance(job, Job) else InputError(f"{job}: {error}") from None
         self._faults = parse_faults(request.inject, grids, self._pool.policy)
+        self._identity = identify(self._job.grid, self._job.solver, self._job.folder)
         self.has_launched = False
 
     def execute(self, observe: Observer) -> dict[str, Any]:
         """Run the job and return its summary, whatever the status."""
-        request, job = self._request, self._job
-        errors: dict[str, str] = {}
+        request, output = self._request, self._output
+        with open_workspace(
+            output, self._identity, request.resume, request.overwrite, lambda t: observe(Notice(t))
+        ) as space:
+            if request.resume and output.exists() and not request.overwrite:
+                summary = load(output).summary
+                if summary["status"] == "complete":
+                    return summary
+            observe(Notice(self._pool.describe()))
+            summary = self._conduct(space, observe)
+            is_finished = summary["status"] in ("complete", "degraded")
+            space.close(is_finished, keep_answers=self._job.faults.journal == "keep")
+        return summary if is_finished else summary | {"resumable": space.has_answers()}
 
-        def tell(text: str) -> None:
-            observe(Notice(text))
+    def _conduct(self, space: Workspace, observe: Observer) -> dict[str, Any]:
+        errors: dict[str, str] = {}
 
         def watch(event: Notice | Progress) -> None:
             if isinstance(event, Notice) and event.detail:
                 errors.setdefault("solver_error", f"{event.text}:\n{event.detail}")
             observe(event)
 
-        identity = identify(job)
-        with open_workspace(
-            self._output, identity, request.resume, request.overwrite, tell
-        ) as space:
-            if request.resume and self._output.exists() and not request.overwrite:
-                summary = load(self._output).summary
-                if summary["status"] == "complete":
-                    return summary
-            tell(self._pool.describe())
-            self.has_launched = True
-            outcome = self._launch(space).run(space.folder, watch, request.launcher)
-            is_finished = outcome.status in ("complete", "degraded")
-            space.close(is_finished, keep_answers=job.faults.journal == "keep")
-        resumable = {"resumable": any(space.folder.answers.glob("*"))}
-        return self._summary(outcome) | ({} if is_finished else errors | resumable)
+        self.has_launched, before = True, _inode(self._output)
+        outcome = self._launch(space).run(space.folder, watch, self._request.launcher)
+        # The file is the proof of success, even if the leader did not live to say so.
+        is_new = _inode(self._output) != before and is_result_of(self._output, space.run)
+        if outcome.round or is_new:
+            return load(self._output).summary
+        seconds = round(time.time() - self._request.started, 3)
+        common: dict[str, Any] = {"output": None, "mode": self._pool.mode, "lost": []}
+        return {"status": outcome.status, **common, **outcome.summary, **errors, "seconds": seconds}
 
     def _launch(self, space: Workspace) -> Launch:
         job, request = self._job, self._request
@@ -140,6 +147,7 @@ class Run:
             output=str(self._output),
             overwrite=request.overwrite,
             run=space.run,
+            identity=self._identity,
             started=request.started,
             coarse_first=deadline < float("inf") or any(map(os.environ.get, _WALL_TIME)),
             timings=self._timings,
@@ -148,18 +156,6 @@ class Run:
         journal = job.faults.journal != "off"
         encoded = msgspec.msgpack.encode(setup)
         return Launch(_WORKLOAD, encoded, self._pool, deadline, journal, self._faults)
-
-    def _summary(self, outcome: Outcome) -> dict[str, Any]:
-        if outcome.round is not None:
-            return load(self._output).summary
-        seconds = round(time.time() - self._request.started, 3)
-        common: dict[str, Any] = {
-            "status": outcome.status,
-            "output": None,
-            "mode": self._pool.mode,
-            "lost": [],
-        }
-        return common | outcome.summary | {"seconds": seconds}
 
     def _earlier_timings(self) -> dict[Level, float]:
         cost = self._job.solver.cost
@@ -174,3 +170,7 @@ class Run:
         except InputError as error:
             raise InputError(f'solver.cost: found "{cost}"; {error}') from None
         return earlier.timings
+
+
+def _inode(path: Path) -> int | None:
+    return path.stat().st_ino if path.exists() else None

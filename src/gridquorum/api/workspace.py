@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from gridquorum.errors import InputError
+from gridquorum.job.identity import changes
 from gridquorum.results.publishing import is_result_of
 from gridquorum.runtime.folder import Folder
 
@@ -25,6 +26,10 @@ class Workspace:
 
     folder: Folder
     run: str
+
+    def has_answers(self) -> bool:
+        """Whether any grid is stored."""
+        return _has_answers(self.folder)
 
     def close(self, is_finished: bool, keep_answers: bool) -> None:
         """Tidy up after a launch."""
@@ -76,6 +81,10 @@ def open_workspace(
         yield Workspace(folder, run)
 
 
+def _has_answers(folder: Folder) -> bool:
+    return any(path.stat().st_size for path in folder.answers.glob("*"))
+
+
 def _record(folder: Folder) -> Path:
     return folder.path / "run.json"
 
@@ -102,9 +111,9 @@ def _resumed(folder: Folder, identity: dict[str, str]) -> str | None:
     if not (stored := _stored(folder)):
         return None
     run, before = stored
-    if changed := sorted(key for key in before | identity if before.get(key) != identity.get(key)):
+    if changed := changes(before, identity):
         raise InputError(
-            f"cannot resume: {', '.join(changed)} changed since {folder.path} was begun; "
+            f"cannot resume: {changed} changed since {folder.path} was begun; "
             "undo that, or start anew without --resume"
         )
     return run
@@ -113,8 +122,7 @@ def _resumed(folder: Folder, identity: dict[str, str]) -> str | None:
 def _begin(
     folder: Folder, identity: dict[str, str], overwrite: bool, tell: Callable[[str], None]
 ) -> str:
-    has_answers = any(folder.answers.glob("*"))
-    if has_answers and not overwrite and not _finished(folder).exists():
+    if _has_answers(folder) and not overwrite and not _finished(folder).exists():
         if (stored := _stored(folder)) and stored[1] == identity:
             raise InputError(
                 f"{folder.path} holds answers of an unfinished run of this job: "

@@ -11,25 +11,30 @@ from typing import Any
 
 import msgspec
 
-from gridquorum.job.job import Job
+from gridquorum.job.schema import GridTable, SolverTable
 
-__all__ = ["identify"]
+__all__ = ["changes", "identify"]
 
 
-def identify(job: Job) -> dict[str, str]:
+def identify(grid: GridTable, solver: SolverTable, folder: Path) -> dict[str, str]:
     """A digest of each thing that decides the answers, by the name that the user knows it under.
 
     The solver's code is its module, any that the options name, and all that those import from
     the folders beside them.
     """
-    settings = {f"grid.{key}": value for key, value in job.tables()["grid"].items()}
-    settings |= {"solver.use": job.solver.use, "solver.options": job.solver.options}
+    settings = {f"grid.{key}": value for key, value in msgspec.to_builtins(grid).items()}
+    settings |= {"solver.use": solver.use, "solver.options": solver.options}
     contents = {key: msgspec.msgpack.encode(v, order="sorted") for key, v in settings.items()}
-    named = (_source(text, job.folder) for text in _texts([job.solver.use, job.solver.options]))
+    named = (_source(text, folder) for text in _texts([solver.use, solver.options]))
     for root, path in filter(None, named):
         for module in _with_imports(path, root, set()):
             contents[str(module.relative_to(root))] = module.read_bytes()
     return {key: hashlib.sha256(content).hexdigest() for key, content in contents.items()}
+
+
+def changes(before: dict[str, str], after: dict[str, str]) -> str:
+    """The names of what differs between two identities, or nothing."""
+    return ", ".join(sorted(key for key in before | after if before.get(key) != after.get(key)))
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -62,6 +62,7 @@ class Saboteur:
             mark.touch(exist_ok=False)
         except FileExistsError:
             return
+        print(f"injected: {fault}", flush=True)
         if fault.action == "slow":
             self._gauge.slowdown = fault.factor
         elif fault.action != "corrupt":

@@ -12,11 +12,13 @@ import numpy as np
 from gridquorum.errors import InputError
 from gridquorum.grids.axes import Level
 from gridquorum.job.code import load_function
+from gridquorum.job.identity import changes, identify
 from gridquorum.job.solver import Block, Task
 from gridquorum.runtime.messages import Piece
 from gridquorum.runtime.workload import Malformed
 from gridquorum.workloads.combination.notes import Note, inspect_block, merge, read_note
 from gridquorum.workloads.combination.problem import Problem
+from gridquorum.workloads.combination.setup import Setup
 
 __all__ = ["GridMapper"]
 
@@ -24,20 +26,24 @@ __all__ = ["GridMapper"]
 class GridMapper:
     """A piece is a block of a grid, and its label the index of its first point."""
 
-    def __init__(self, problem: Problem, reducers: int) -> None:
+    def __init__(self, problem: Problem, setup: Setup, reducers: int) -> None:
         self._problem, self._shares = problem, problem.shares(reducers)
-        self._folder = Path.cwd()
+        self._setup = setup
 
     @cached_property
     def _solve(self) -> Callable[..., Any]:
-        module = self._problem.built_in
+        setup, module = self._setup, self._problem.built_in
+        # A cohort that starts late must not solve with other code than the first ones did.
+        present = identify(setup.grid, setup.solver, Path(setup.folder))
+        if changed := changes(setup.identity, present):
+            raise Malformed(f"{changed} changed during the run: undo that, and resume")
         return module.solve if module else load_function(self._problem.solver.use)
 
     def compute(self, task: Level, comm: Any, progress: Callable[[float], None]) -> list[Piece]:
         shape = self._problem.shape(task)
         context = Task(comm, copy.deepcopy(self._problem.solver.options), progress)
         rank = comm.rank
-        os.chdir(self._folder)  # The last solve may have left it.
+        os.chdir(self._setup.folder)  # The last solve may have left it.
         try:
             whole = self._solve(self._problem.grid(task), context)
         except InputError as error:

@@ -21,6 +21,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     output: str
     overwrite: bool
     run: str
+    identity: dict[str, str]
     started: float
     coarse_first: bool
     timings: dict[Level, float]

@@ -28,7 +28,7 @@ class Combination:
     def mapper(self, reducers: int) -> Mapper:
         from gridquorum.workloads.combination.mapper import GridMapper
 
-        return GridMapper(self._problem, reducers)
+        return GridMapper(self._problem, self._setup, reducers)
 
     def reduction(self, slot: int, reducers: int) -> Reduction:
         from gridquorum.workloads.combination.reduction import GridReduction
