@@ -198,6 +198,12 @@ def test_at_the_deadline_the_finished_coarse_grids_give_the_result(site):
     assert 2 < ending.summary["error_growth"] < 6
 
 
+def test_under_a_wall_time_the_grids_go_from_coarse_to_fine(site):
+    site.write(pool={"cohorts": 1})
+    site.succeed(env={"PBS_WALLTIME": "3600"})
+    assert [sum(call["level"]) for call in site.calls()] == sorted(map(sum, SCHEME.levels))
+
+
 def test_a_result_at_the_deadline_that_is_over_the_budget_is_marked_as_stopped(site):
     acts = {f"{i}x{8 - i}": "wait" for i in range(2, 7)}
     site.write({"acts": acts}, faults={"deadline": 8})
