@@ -224,7 +224,7 @@ def test_a_grid_on_which_the_solver_blows_up_is_dropped(site):
 
 @pytest.mark.parametrize("mpi", MPIS)
 def test_deaths_within_mpi_init_cost_no_manager(site, mpi):
-    site.write(pool={"cohorts": 1, "managers": 1})
+    site.write({"acts": {"4x4": "wait!"}}, pool={"cohorts": 1, "managers": 1}, faults=RETRY)
     process, killed = site.start("run", "job.toml", "--json", mpi=mpi), []
 
     def starting():
@@ -236,6 +236,7 @@ def test_deaths_within_mpi_init_cost_no_manager(site, mpi):
     for _ in range(2):
         killed.append(wait_until(starting))
         killed[-1].kill()
+    (site.folder / "go").touch()
     assert site.check(site.finish(process)).stderr.count("was killed by SIGKILL") == 2
 
 

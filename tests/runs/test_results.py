@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import closed_form
 import h5py
@@ -150,8 +151,13 @@ def test_a_terminal_gets_a_progress_bar(site):
     site.write({"seconds": 0.1})
     ours, theirs = pty.openpty()
     process = site.start("run", "job.toml", stderr=theirs, env={"TERM": "xterm"})
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
+        while more := terminal.read(4096):
+            shown += more
     assert site.finish(process).stdout.startswith("complete: wrote")
-    assert re.search(rb"\d+/15", os.read(ours, 1 << 16))
+    assert re.search(rb"\d+/15", shown)
 
 
 def test_python_runs_jobs_one_after_another_and_starts_no_mpi_itself(site):

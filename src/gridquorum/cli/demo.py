@@ -48,10 +48,7 @@ def main(options: Namespace) -> int:
     _say("")
     code = report(summary, options.json)
     if not options.json:
-        terms = [
-            f"{c:+d} u{level}".replace("1 u", " u") for level, c in result.coefficients.items()
-        ]
-        print("formula:", *(f"\n  {term}" if i % 6 == 0 else term for i, term in enumerate(terms)))
+        print(_formula(result), end="")
         print(f"mean error against the exact solution, with the loss:    {_error(result):.3e}")
         print(f"mean error against the exact solution, without the loss: {error_without_loss:.3e}")
     return code
@@ -59,6 +56,13 @@ def main(options: Namespace) -> int:
 
 def _say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def _formula(result: Result) -> str:
+    """In two dimensions every coefficient is 1 or -1."""
+    terms = [f"{'+' if c > 0 else '-'} u{level}" for level, c in result.coefficients.items()]
+    lines = (" ".join(terms[start : start + 6]) for start in range(0, len(terms), 6))
+    return "formula:\n" + "".join(f"  {line}\n" for line in lines)
 
 
 def _free_name(overwrite: bool) -> Path:

@@ -92,7 +92,7 @@ class CostModel:
         errors = np.log(np.array(list(telling.values())) / guesses)
         weights = np.sqrt(guesses / guesses.max())
         intercept, self._slopes = float(np.average(errors, weights=weights)), ()
-        if longest > _TELLING_SECONDS and len(telling) > 3:
+        if sum(seconds > _TELLING_SECONDS for seconds in samples.values()) > 3:
             features = np.array([self._plan.features(task) for task in telling], float)
             centre = np.average(features, axis=0, weights=weights)
             weighted = (features - centre).T * weights

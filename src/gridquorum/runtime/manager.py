@@ -280,25 +280,19 @@ class Manager:
             if reason := self._roster.overdue(member, now):
                 self._retire(member, reason, member.attempt, silent=True)
             elif member.ready and (overrun := self._watch.overrun(member, now)):
-                self._retire(
-                    member, overrun.reason, member.attempt if overrun.blames_task else None
-                )
+                blamed = member.attempt if overrun.blames_task else None
+                self._retire(member, overrun.reason, blamed)
         schedule.stale |= self._ledger.abandon_transfers(now - self._policy.reducer_timeout)
         schedule.find_stragglers(now)
         self._free_a_cohort()
-        needed = self._losses.needed
+        needed = len(self._losses.needed)
         left = schedule.seconds_to_end(now) if schedule.model.samples else None
-        self._emit(
-            Report(m.Progress(min(len(self._ledger.settled), len(needed)), len(needed), left))
-        )
+        self._emit(Report(m.Progress(min(len(self._ledger.settled), needed), needed, left)))
 
     def _free_a_cohort(self) -> None:
         """While work waits, replace a cohort whose long task is no longer needed."""
-        if (
-            self._dispatcher.idle
-            or not self._schedule.has_work()
-            or "cohort" not in self._policy.replaceable
-        ):
+        is_short = self._schedule.has_work() and not self._dispatcher.idle
+        if not is_short or "cohort" not in self._policy.replaceable:
             return
         for member in self._roster.living("cohort"):
             if (attempt := member.attempt) and self._schedule.is_wasted(member, self._now):
