@@ -215,10 +215,11 @@ def test_a_result_at_the_deadline_that_is_over_the_budget_is_marked_as_stopped(s
     assert site.succeed("--resume").summary["status"] == "complete"
 
 
-def test_a_grid_on_which_the_solver_blows_up_is_dropped(site):
+def test_a_grid_on_which_the_solver_blows_up_gives_no_result(site):
     site.write({"acts": {"7x2": "unstable!"}}, grid={"points": "interior"}, pool={"ranks": 1})
-    ending = site.succeed()
-    assert (ending.summary["lost"], site.solved_again()) == ([[7, 2]], {(7, 2): 2})
+    ending = site.run()
+    assert (ending.code, site.output.exists(), site.solved_again()) == (1, False, {(7, 2): 2})
+    assert ending.summary["error"].startswith("grid (7, 2) reaches")
     assert "probably unstable" in ending.stderr
 
 

@@ -60,6 +60,13 @@ def test_advection_on_several_ranks_agrees_with_the_closed_form(site):
     assert_is_its_formula(gq.load(site.output), solution)
 
 
+def test_a_solution_that_most_grids_are_too_coarse_to_see_costs_no_grid(site):
+    solver = {"use": "advection", "options": {"end_time": 0.3}}
+    site.write(grid={"min_level": [1] * 4, "max_level": [6] * 4}, solver=solver)
+    ending = site.run()
+    assert (ending.code, ending.summary["lost"], len(ending.stderr.splitlines())) == (0, [], 1)
+
+
 def test_a_solver_that_takes_its_cohort_for_the_world_works(site):
     (site.folder / "legacy.py").write_text(
         "import os\n"

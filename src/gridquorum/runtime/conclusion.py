@@ -56,12 +56,10 @@ class Conclusion:
         if suspects and not self.out_of_time:
             return
         used = {task: d.note for task, d in self._ledger.settled.items() if self._uses(task)}
-        refusals = self._plan.refusals(used)
-        for task, reason in sorted(refusals.items()):
-            self._ledger.doubt(task)
-            self._losses.give_up(task, reason)
-        if refusals:
-            return
+        if refusals := self._plan.refusals(used):
+            # Dropping them would be a guess at which side is right, and the budget could not tell.
+            task = min(refusals)
+            raise self._losses.failure(f"{self._plan.name(task)} {refusals[task]}")
         answers = [done for task, done in sorted(self._ledger.settled.items()) if self._uses(task)]
         try:
             recipe = self._plan.recipe({d.attempt.task for d in answers}, self._losses.dropped)

@@ -65,7 +65,7 @@ class Plan(Protocol):
         """The tasks whose answers look wrong beside the others."""
 
     def refusals(self, notes: Mapping[TaskId, Any]) -> Mapping[TaskId, str]:
-        """The outliers that cannot be right, however often they are repeated, and why."""
+        """The outliers that contradict the others, however often they are repeated, and how."""
 
     def agree(self, note: Any, other: Any) -> bool:
         """Whether two answers to one task are the same but for rounding."""

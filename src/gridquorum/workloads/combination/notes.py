@@ -1,7 +1,7 @@
 """What a few numbers can say about a grid's values, so that no manager needs to see them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from math import isclose, isfinite
+from math import inf, isclose, isfinite
 from statistics import median_low
 from typing import Any
 
@@ -19,7 +19,7 @@ __all__ = ["Note", "agree", "blown_up", "inspect_block", "merge", "outliers", "r
 _ODD = 30
 # Fewer large grids than this are odd even if they are smooth.
 _FAMILY = 3
-_BLOWN_UP = 1000
+_BLOWN_UP, _ROUNDING = 1000, 1e-10
 _TOLERANCE = 1e-6
 
 
@@ -126,12 +126,14 @@ def outliers(notes: Mapping[Level, Note]) -> Iterable[Level]:
 def blown_up(notes: Mapping[Level, Note]) -> dict[Level, str]:
     """The grids that contradict the others at the points that all have, and by how much.
 
-    Seeing a feature that the others miss does not do that, so no second solve can clear them.
+    No second solve can clear them: either they have blown up, or most grids are far too coarse.
     """
-    size = median_low(note.peak for note in notes.values()) if notes else 0.0
+    # Grids whose points all lie on the solution's zeros hold only rounding, and tell no size.
+    size = median_low([note.peak for note in notes.values() if note.peak > _ROUNDING] or [inf])
     return {
         level: f"reaches {note.common_peak:.1e} where most grids stay below {size:.1e}, "
-        "so the solver is probably unstable on it"
+        "so the solver is probably unstable on it; if that value is right, raise grid.min_level "
+        "or set faults.compare_grids = false"
         for level, note in notes.items()
         if note.common_peak > max(_BLOWN_UP * size, _TOLERANCE * note.peak)
     }
