@@ -9,7 +9,7 @@ import mpi4py
 
 from gridquorum.fabric.post import SocketPost
 from gridquorum.fabric.supervisor import Wiring
-from gridquorum.fabric.world import World, launcher_rank
+from gridquorum.fabric.world import World
 from gridquorum.runtime.fabric import Cohort
 from gridquorum.runtime.folder import Spec
 from gridquorum.runtime.gauge import Gauge, Stage
@@ -22,10 +22,9 @@ __all__ = ["Joined", "join", "share_world"]
 
 @dataclass(frozen=True)
 class Joined:
-    """A seat, with the parts that only the fabric may use."""
+    """A seat, and its cohort's communicator if the process has MPI."""
 
     seat: Seat
-    post: SocketPost
     cohort: Cohort | None
 
 
@@ -50,7 +49,7 @@ def share_world(world: World | None, gauge: Gauge) -> World | None:
 
 def join(world: World, link: Any, gauge: Gauge) -> Joined:
     """Meet the rest of the world. `link` leads to this rank's supervisor."""
-    spec, world_rank = world.folder.read_spec(), launcher_rank() if world.has_mpi else 0
+    spec, world_rank = world.folder.read_spec(), world.own_rank
     unit, rank = world.place(world_rank)
     _write_output_to(world.folder.logs / f"{unit.role}-{unit.slot}.log")
     saboteur = Saboteur(spec.faults, unit, rank, world.folder.scratch, gauge)
@@ -67,7 +66,7 @@ def join(world: World, link: Any, gauge: Gauge) -> Joined:
     link.send(Wiring(managers, own[0][1]))
     peers = tuple(peer for peer, _ in own)
     seat = Seat(unit, rank, peers, managers, post, gauge, saboteur, world.folder, spec)
-    return Joined(seat, post, cohort)
+    return Joined(seat, cohort)
 
 
 def _meet(
@@ -77,7 +76,7 @@ def _meet(
     from gridquorum.fabric.cohort import MpiCohort, confine_to
     from gridquorum.fabric.lane import Lane
 
-    if (comm.rank, comm.size) != (launcher_rank(), world.size):
+    if (comm.rank, comm.size) != (world.own_rank, world.size):
         raise RuntimeError(
             f"the launcher started {world.size} ranks, but MPI sees {comm.size}: "
             "mpi4py is probably built for another MPI than the launcher's"

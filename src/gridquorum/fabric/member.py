@@ -29,7 +29,7 @@ def _live(world: World | None, is_shared: bool, link: Any, gauge: Gauge) -> None
         faulthandler.enable()
         _play(world, joined)
         gauge.stage = Stage.FINISHED
-        joined.post.close()
+        joined.seat.post.close()
 
 
 def _play(world: World, joined: Joined) -> None:

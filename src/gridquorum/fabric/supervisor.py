@@ -97,7 +97,7 @@ def _await_world(child: Child) -> World | None:
 class _Supervisor:
     def __init__(self, child: Child, world: World) -> None:
         self._child, self._spec = child, world.folder.read_spec()
-        self._unit, self._rank = world.place(launcher_rank() if world.has_mpi else 0)
+        self._unit, self._rank = world.place(world.own_rank)
         self._timeout = self._spec.policy.heartbeat_timeout
         self._post, self._lease = SocketPost(self._spec.network), Lease(world.folder.leases)
         self._managers = self._upstream = world.managers

@@ -42,6 +42,11 @@ class World(msgspec.Struct, frozen=True):
     def size(self) -> int:
         return sum(unit.size for unit in self.units)
 
+    @property
+    def own_rank(self) -> int:
+        """This process's rank. A world without MPI is one process, whatever it has inherited."""
+        return launcher_rank() if self.has_mpi else 0
+
     def place(self, rank: int) -> tuple[Unit, int]:
         """The unit of a rank of the world, and its rank there."""
         for unit in self.units:

@@ -36,7 +36,6 @@ class Office:
         self._lease, self._clock = Lease(seat.folder.leases), Clock()
         self._others = [peer for peer in seat.managers if peer != seat.post.peer]
         self._garblers: set[m.Peer] = set()
-        self._epoch = 0
         self._dead_epochs = {seat.spec.epoch - 1} if seat.unit.slot == 0 else set()
         self._deadline = seat.spec.deadline
         self._next_look = 0.0
@@ -65,8 +64,12 @@ class Office:
                 self._execute(command)
             if not self._is_over:
                 messages = [message for message in self._post.receive(TICK) if self._pass(message)]
-        for peer in self._others if self._epoch else ():
-            self._post.send(peer, m.Finish())
+        if self._post.epoch:
+            self._tell_others(m.Finish())
+
+    def _tell_others(self, message: m.Message) -> None:
+        for peer in self._others:
+            self._post.send(peer, message)
 
     def _pass(self, message: m.Message) -> bool:
         """Deal with what concerns the managers themselves, and pass on the rest."""
@@ -81,8 +84,7 @@ class Office:
             case m.Garbled(sender) if sender not in self._garblers:
                 # The others may have got a sound copy, and all must give the sender up.
                 self._garblers.add(sender)
-                for peer in self._others:
-                    self._post.send(peer, message)
+                self._tell_others(message)
                 return True
             case m.Exited(unit, pulse=pulse) if unit.role == "manager":
                 self._dead_epochs.add(pulse.attempt or -1)
@@ -94,20 +96,20 @@ class Office:
         return False
 
     def _look_at_lease(self, now: float) -> None:
-        if self._epoch:
+        if self._post.epoch:
             self._check_still_leading()
             return
         epoch, timeout = self._lease.newest(), self._seat.spec.policy.heartbeat_timeout
         is_free = epoch in self._dead_epochs or self._lease.unrenewed_for(epoch, now) > timeout
         if is_free and not self._is_over and self._lease.claim(epoch + 1):
-            self._epoch = self._post.epoch = epoch + 1
-            self._seat.gauge.begin(self._epoch)
-            self._manager.lead(self._epoch)
+            self._post.epoch = epoch + 1
+            self._seat.gauge.begin(self._post.epoch)
+            self._manager.lead(self._post.epoch)
             if self._seat.unit.slot:
                 self._post.send(self._seat.spec.front, m.Notice(f"{self._seat.unit} takes over"))
 
     def _check_still_leading(self) -> None:
-        if self._lease.newest() > self._epoch:
+        if self._lease.newest() > self._post.epoch:
             raise _Resignation("another manager has taken over")
 
     def _execute(self, command: Command) -> None:
@@ -115,8 +117,7 @@ class Office:
             case Send(to, message):
                 self._post.send(to, message)
             case Mirror(message):
-                for peer in self._others:
-                    self._post.send(peer, message)
+                self._tell_others(message)
             case Report(message):
                 self._post.send(self._seat.spec.front, message)
             case Start(units):
