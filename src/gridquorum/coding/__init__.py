@@ -1,0 +1,1 @@
+"""Coded computing for straggling systems (Yan et al. 2019): placements, packets and loads."""
