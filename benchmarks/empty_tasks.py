@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from gridquorum.runtime.gathering import Gathering
 from gridquorum.runtime.messages import Piece
 from gridquorum.runtime.workload import Verdict
 
@@ -24,10 +25,13 @@ class Empty:
     def __init__(self, setup):
         self._times = []
 
-    def plan(self, *_):
+    def course(self, crew, stored):
+        return Gathering(self, crew, stored)
+
+    def mapper(self, *_):
         return self
 
-    mapper = reduction = plan
+    reduction = mapper
 
     def nothing(self, *_):
         return ()

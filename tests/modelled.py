@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from gridquorum.job.job import Job
+from gridquorum.runtime.gathering import Gathering
 from gridquorum.runtime.messages import Piece
 from gridquorum.workloads.combination.notes import Note
 from gridquorum.workloads.combination.plan import GridPlan
@@ -57,8 +58,8 @@ class ModelledGrids:
     def __post_init__(self):
         self._top = max(map(sum, self.the_plan.tasks(frozenset())))
 
-    def plan(self):
-        return self.the_plan
+    def course(self, crew, stored):
+        return Gathering(self.the_plan, crew, stored)
 
     def reduction(self, slot):
         return _Reduction(self.drafts, slot)

@@ -7,11 +7,13 @@ from gridquorum.errors import GridquorumError, InputError, NoFormulaError, RunEr
 
 if TYPE_CHECKING:
     from gridquorum.api.running import load, run
+    from gridquorum.coding.load import optimal_load
     from gridquorum.grids.formula import coefficients
     from gridquorum.grids.hierarchy import dehierarchize, hierarchize
     from gridquorum.grids.scheme import Scheme
     from gridquorum.grids.sparse import SparseGrid, combine
     from gridquorum.job.job import Job
+    from gridquorum.job.mapreduce_task import NodeTask
     from gridquorum.job.solver import Grid, Task
     from gridquorum.results.result import Result
 
@@ -21,6 +23,7 @@ __all__ = [
     "InputError",
     "Job",
     "NoFormulaError",
+    "NodeTask",
     "Result",
     "RunError",
     "Scheme",
@@ -31,17 +34,20 @@ __all__ = [
     "dehierarchize",
     "hierarchize",
     "load",
+    "optimal_load",
     "run",
 ]
 
 # Every rank imports this package, and must not pay for the libraries of the other roles.
 _HOMES = {
     "api.running": ("load", "run"),
+    "coding.load": ("optimal_load",),
     "grids.formula": ("coefficients",),
     "grids.hierarchy": ("dehierarchize", "hierarchize"),
     "grids.scheme": ("Scheme",),
     "grids.sparse": ("SparseGrid", "combine"),
     "job.job": ("Job",),
+    "job.mapreduce_task": ("NodeTask",),
     "job.solver": ("Grid", "Task"),
     "results.result": ("Result",),
 }

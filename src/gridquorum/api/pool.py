@@ -11,8 +11,9 @@ from gridquorum.fabric.launcher import RECOVERY_FLAGS, UsersLauncher
 from gridquorum.job.schema import FaultsTable, PoolTable
 from gridquorum.runtime.messages import Role, Unit
 from gridquorum.runtime.policy import Policy
+from gridquorum.workloads.occasion import Resources
 
-__all__ = ["Pool", "fit_pool", "memory"]
+__all__ = ["Pool", "fit_pool", "resources"]
 
 # A rank takes at least this much memory, with its supervisor.
 _RANK_BYTES = 64 << 20
@@ -34,24 +35,27 @@ class Pool:
     def describe(self) -> str:
         """The mode, the pool, and what it survives."""
         policy = self.policy
-        counts = [(policy.cohorts, "cohort"), (policy.ranks, "rank")]
-        counts += [(policy.reducers, "reducer"), (policy.managers, "manager")]
-        sizes = "{} of {}, {}, {}".format(*(f"{n} {word}{'s' * (n > 1)}" for n, word in counts))
+        cohort = "cohort" if policy.reducers else "node"
+        counts = {cohort: policy.cohorts, "reducer": policy.reducers, "manager": policy.managers}
+        cohorts, *others = (_counted(count, word) for word, count in counts.items() if count)
+        sizes = ", ".join([f"{cohorts} of {_counted(policy.ranks, 'rank')}", *others])
         if not policy.replaceable:
             survives = f"no death, since mpiexec was started without {RECOVERY_FLAGS}"
         else:
-            roles = (
-                "cohorts, reducers and managers" if policy.managers > 1 else "cohorts and reducers"
-            )
-            survives = f"dead and hung {roles}"
-            survives += "" if "cohort" in policy.replaceable else ", but replaces no cohort"
+            roles = [f"{word}s" for word, count in counts.items() if count > (word == "manager")]
+            survives = "dead and hung " + " and ".join(", ".join(roles).rsplit(", ", 1))
+            survives += "" if "cohort" in policy.replaceable else f", but replaces no {cohort}"
         return f"{self.mode} mode: {sizes}; it survives {survives}"
 
 
-def memory(launcher: UsersLauncher | None) -> int:
-    """The bytes of memory on all of the run's hosts, if they are like this one."""
+def _counted(count: int, word: str) -> str:
+    return f"{count} {word}{'s' * (count > 1)}"
+
+
+def resources(launcher: UsersLauncher | None) -> Resources:
+    """What the run's hosts have, if they are like this one."""
     hosts = -(-launcher.size // launcher.local_size) if launcher else 1
-    return psutil.virtual_memory().total * hosts
+    return Resources(hosts, psutil.virtual_memory().total * hosts)
 
 
 def fit_pool(
@@ -67,8 +71,8 @@ def fit_pool(
         mode, managers, cohorts = _share_ranks(table, launcher)
     cohorts = cohorts or max(min(cores // table.ranks, tasks), 1)
     ranks = managers + table.reducers + cohorts * table.ranks
-    if ranks * _RANK_BYTES > memory(launcher):
-        raise InputError(f"pool: {ranks:,} ranks do not fit in memory; lower cohorts or ranks")
+    if ranks * _RANK_BYTES > resources(launcher).memory:
+        raise InputError(f"pool: {ranks:,} ranks do not fit in memory; use fewer")
     replaceable: tuple[Role, ...] = ("reducer", "cohort") if mode == "spawn" else ("reducer",)
     is_deaf = faults.heartbeat_timeout == math.inf
     policy = Policy(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pkgutil
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,28 +12,27 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from gridquorum.api.launch import Launch
-from gridquorum.api.pool import fit_pool, memory
+from gridquorum.api.pool import fit_pool, resources
 from gridquorum.api.workspace import Workspace, open_workspace
 from gridquorum.errors import InputError, RunError
 from gridquorum.fabric.front import Observer
 from gridquorum.fabric.launcher import UsersLauncher
-from gridquorum.grids.axes import Level
-from gridquorum.job.identity import identify
 from gridquorum.job.job import Job
 from gridquorum.results.publishing import is_result_of
 from gridquorum.runtime.inject import parse_faults
 from gridquorum.runtime.messages import Notice, Progress
-from gridquorum.workloads.combination.problem import Problem
-from gridquorum.workloads.combination.setup import Setup
+from gridquorum.workloads.occasion import Occasion, Preparation, Resources
 
 if TYPE_CHECKING:
     from gridquorum.results.result import Result
 
 __all__ = ["Request", "Run", "load", "run"]
 
-_WORKLOAD = "gridquorum.workloads.combination.workload:Combination"
-# A scheduler sets one of these when the job has a wall time.
-_WALL_TIME = ("SLURM_JOB_END_TIME", "PBS_WALLTIME")
+# Each workload, by the table that asks for it.
+_PREPARATIONS = {
+    "grid": "gridquorum.workloads.combination.preparation:GridPreparation",
+    "mapreduce": "gridquorum.workloads.mapreduce.preparation:FilePreparation",
+}
 
 
 def run(
@@ -90,15 +90,13 @@ class Run:
             tables["pool"]["mode"] = request.mode
             self._job = Job(folder=self._job.folder, **tables)
         try:
-            problem = Problem(self._job.grid, self._job.solver)
-            problem.check(self._job.folder, memory(request.launcher))
-            self._timings = self._earlier_timings()
-            grids = problem.scheme.grids
-            self._pool = fit_pool(self._job.pool, self._job.faults, len(grids), request.launcher)
+            self._prepared = prepared = _prepare(self._job, resources(request.launcher))
+            tasks = prepared.tasks
+            self._pool = fit_pool(prepared.pool, self._job.faults, len(tasks), request.launcher)
         except InputError as error:
             raise error if isinstance(job, Job) else InputError(f"{job}: {error}") from None
-        self._faults = parse_faults(request.inject, grids, self._pool.policy)
-        self._identity = identify(self._job.grid, self._job.solver, self._job.folder)
+        self._faults = parse_faults(request.inject, tasks, self._pool.policy)
+        self._identity = prepared.identity
         self.has_launched = False
 
     def execute(self, observe: Observer) -> dict[str, Any]:
@@ -111,7 +109,8 @@ class Run:
                 summary = load(output).summary
                 if summary["status"] == "complete":
                     return summary
-            observe(Notice(self._pool.describe()))
+            for text in (self._pool.describe(), *self._prepared.notices):
+                observe(Notice(text))
             summary = self._conduct(space, observe)
             is_finished = summary["status"] in ("complete", "degraded")
             space.close(is_finished, keep_answers=self._job.faults.journal == "keep")
@@ -138,9 +137,7 @@ class Run:
     def _launch(self, space: Workspace) -> Launch:
         job, request = self._job, self._request
         deadline = request.started + job.faults.deadline
-        setup = Setup(
-            grid=job.grid,
-            solver=job.solver,
+        occasion = Occasion(
             pool=job.pool,
             faults=job.faults,
             folder=str(job.folder),
@@ -149,27 +146,17 @@ class Run:
             run=space.run,
             identity=self._identity,
             started=request.started,
-            coarse_first=deadline < float("inf") or any(map(os.environ.get, _WALL_TIME)),
-            timings=self._timings,
             summary={"mode": self._pool.mode},
         )
         journal = job.faults.journal != "off"
-        encoded = msgspec.msgpack.encode(setup)
-        return Launch(_WORKLOAD, encoded, self._pool, deadline, journal, self._faults)
+        setup = msgspec.msgpack.encode(self._prepared.setup(occasion))
+        return Launch(self._prepared.workload, setup, self._pool, deadline, journal, self._faults)
 
-    def _earlier_timings(self) -> dict[Level, float]:
-        cost = self._job.solver.cost
-        if not cost or "solver.cost" in self._job.references():
-            return {}
-        try:
-            earlier = load(self._job.folder / Path(cost).expanduser())
-            if len(earlier.job["grid"]["min_level"]) != len(
-                self._job.tables()["grid"]["min_level"]
-            ):
-                raise InputError("that result has another dimension")
-        except InputError as error:
-            raise InputError(f'solver.cost: found "{cost}"; {error}') from None
-        return earlier.timings
+
+def _prepare(job: Job, resources: Resources) -> Preparation:
+    name = next(name for table, name in _PREPARATIONS.items() if getattr(job, table))
+    prepared: Preparation = pkgutil.resolve_name(name)(job, resources)
+    return prepared
 
 
 def _inode(path: Path) -> int | None:

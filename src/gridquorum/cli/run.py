@@ -68,17 +68,28 @@ def report(summary: dict[str, Any], as_json: bool) -> int:
     if "error" in summary:
         print(f"gridquorum: {summary['status']}: {summary['error']}", file=sys.stderr)
     if summary.get("resumable"):
-        print(
-            "Finished grids are stored: with the same solver, --resume uses them.", file=sys.stderr
-        )
+        print("Finished tasks are stored: with the same code, --resume uses them.", file=sys.stderr)
     if as_json:
         print(json.dumps(summary))
     elif summary["output"]:
         print(f"{summary['status']}: wrote {summary['output']} in {summary['seconds']:.1f} s")
-        if summary["lost"]:
-            print("lost:", ", ".join(str(tuple(level)) for level in summary["lost"]))
-        if (estimate := summary["error_estimate"]) is not None:
-            growth = summary["error_growth"]
-            note = f", {growth:.2f} times that with nothing lost" if growth > 1 else ""
-            print(f"estimated mean error: {estimate:.2e}{note}")
+        (_print_shuffle if "shuffle" in summary else _print_grids)(summary)
     return _EXIT_CODES[summary["status"]]
+
+
+def _print_grids(summary: dict[str, Any]) -> None:
+    if summary["lost"]:
+        print("lost:", ", ".join(str(tuple(level)) for level in summary["lost"]))
+    if (estimate := summary["error_estimate"]) is not None:
+        growth = summary["error_growth"]
+        note = f", {growth:.2f} times that with nothing lost" if growth > 1 else ""
+        print(f"estimated mean error: {estimate:.2e}{note}")
+
+
+def _print_shuffle(summary: dict[str, Any]) -> None:
+    if summary["lost"]:
+        print("nodes left out:", ", ".join(map(str, summary["lost"])))
+    print(
+        f"{summary['shuffle']} shuffle: a load of {summary['shuffle_load']:.4f} "
+        f"(the optimum is {summary['optimal_load']:.4f}), {summary['wire_bytes']:,} bytes sent"
+    )

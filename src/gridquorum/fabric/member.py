@@ -56,7 +56,7 @@ def _play(world: World, joined: Joined) -> None:
         from gridquorum.runtime.worker import Worker
 
         assert joined.cohort
-        Worker(seat, workload.mapper(policy.reducers), joined.cohort).serve()
+        Worker(seat, workload.mapper(seat.unit.slot, policy.reducers), joined.cohort).serve()
 
 
 def _main(arguments: list[str]) -> None:

@@ -13,19 +13,24 @@ import msgspec
 
 from gridquorum.job.schema import GridTable, SolverTable
 
-__all__ = ["changes", "identify"]
+__all__ = ["changes", "digests", "identify"]
 
 
 def identify(grid: GridTable, solver: SolverTable, folder: Path) -> dict[str, str]:
-    """A digest of each thing that decides the answers, by the name that the user knows it under.
-
-    The solver's code is its module, any that the options name, and all that those import from
-    the folders beside them.
-    """
+    """The identity of a combination job."""
     settings = {f"grid.{key}": value for key, value in msgspec.to_builtins(grid).items()}
     settings |= {"solver.use": solver.use, "solver.options": solver.options}
+    return digests(settings, folder)
+
+
+def digests(settings: dict[str, Any], folder: Path) -> dict[str, str]:
+    """A digest of each thing that decides the answers, by the name that the user knows it under.
+
+    These are the settings, the modules that they name as `module:function`, and all that those
+    import from the folders beside them.
+    """
     contents = {key: msgspec.msgpack.encode(v, order="sorted") for key, v in settings.items()}
-    named = (_source(text, folder) for text in _texts([solver.use, solver.options]))
+    named = (_source(text, folder) for text in _texts(settings))
     for root, path in filter(None, named):
         for module in _with_imports(path, root, set()):
             contents[str(module.relative_to(root))] = module.read_bytes()

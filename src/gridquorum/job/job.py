@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from gridquorum.errors import InputError
 from gridquorum.job.code import check_reference
+from gridquorum.job.mapreduce import MapReduceTable, complete
 from gridquorum.job.schema import FaultsTable, GridTable, PoolTable, SolverTable
 from gridquorum.job.tables import read_table, show, unknown
 
@@ -20,7 +21,13 @@ __all__ = ["BUILT_IN", "Job"]
 BUILT_IN = {"advection": "gridquorum.solvers.advection"}
 """The solvers that go by a bare name. Each module has `solve`, `check` and `cost`."""
 
-_TABLES = {"grid": GridTable, "solver": SolverTable, "pool": PoolTable, "faults": FaultsTable}
+_TABLES: dict[str, Any] = {
+    "grid": GridTable,
+    "solver": SolverTable,
+    "mapreduce": MapReduceTable,
+    "pool": PoolTable,
+    "faults": FaultsTable,
+}
 _MOST_BYTES = 1 << 24
 
 
@@ -35,6 +42,8 @@ class Job:
 
     grid: GridTable
     solver: SolverTable
+    """These two are None in a MapReduce job."""
+    mapreduce: MapReduceTable | None
     pool: PoolTable
     faults: FaultsTable
     folder: Path
@@ -44,8 +53,16 @@ class Job:
     ) -> None:
         object.__setattr__(self, "folder", Path(folder).expanduser().absolute())
         mistakes = [unknown(name, name, _TABLES) for name in tables if name not in _TABLES]
+        absent = ("grid", "solver") if "mapreduce" in tables else ("mapreduce",)
         for name, kind in _TABLES.items():
-            object.__setattr__(self, name, read_table(name, tables.get(name, {}), kind, mistakes))
+            table = (
+                None if name in absent else read_table(name, tables.get(name, {}), kind, mistakes)
+            )
+            object.__setattr__(self, name, table)
+            if name in absent and name in tables:
+                mistakes.append(f"{name}: a job has either this table or [mapreduce]; remove one")
+        if self.mapreduce:
+            self._complete_mapreduce(self.mapreduce, mistakes)
         if self.solver:
             self._check_solver(mistakes)
         if self.grid and self.solver:
@@ -83,7 +100,8 @@ class Job:
 
     def tables(self) -> dict[str, Any]:
         """The tables as plain data, with their defaults."""
-        return {name: msgspec.to_builtins(getattr(self, name)) for name in _TABLES}
+        tables = {name: getattr(self, name) for name in _TABLES}
+        return {name: msgspec.to_builtins(table) for name, table in tables.items() if table}
 
     def references(self) -> dict[str, str]:
         """The user's functions that the job names, by key."""
@@ -96,6 +114,12 @@ class Job:
             found["faults.error_model"] = self.faults.error_model
             found["faults.accept"] = self.faults.accept
         return {key: reference for key, reference in found.items() if reference}
+
+    def _complete_mapreduce(self, table: MapReduceTable, mistakes: list[str]) -> None:
+        if self.pool and self.pool.cohorts not in (None, table.nodes):
+            mistakes.append("pool.cohorts: mapreduce.nodes takes its place; remove it")
+        has_deadline = bool(self.faults) and self.faults.deadline < float("inf")
+        object.__setattr__(self, "mapreduce", complete(table, self.folder, has_deadline, mistakes))
 
     def _check_solver(self, mistakes: list[str]) -> None:
         use = self.solver.use.strip()

@@ -1,6 +1,7 @@
 """Reads one table as people type it, and says what is wrong with each key."""
 
 import json
+import math
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
@@ -63,6 +64,8 @@ def _parts(annotation: Any) -> Iterator[Any]:
 def _tidy(value: Any, key: str, is_keyword: bool) -> Any:
     if key in DURATIONS and isinstance(value, str | time):
         return _seconds(str(value).strip().lower())
+    if key == "memory" and isinstance(value, str):
+        return _bytes(value.strip().lower())
     if is_keyword and isinstance(value, str):
         return value.strip().lower()
     if is_keyword and isinstance(value, list | tuple):
@@ -84,4 +87,10 @@ def _seconds(text: str) -> float | str:
         return int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3])
     if amount := re.fullmatch(r"(\d+\.?\d*) *(s|m|min|h|d)", text):
         return float(amount[1]) * _UNITS[amount[2]]
+    return text
+
+
+def _bytes(text: str) -> float | str:
+    if size := re.fullmatch(r"(\d+\.?\d*) *([kmgt])(i?)b?", text):
+        return float(size[1]) * math.pow(1024 if size[3] else 1000, "kmgt".index(size[2]) + 1)
     return text

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,16 @@ from numpy.typing import NDArray
 from gridquorum.errors import InputError
 from gridquorum.grids.axes import Level
 
-__all__ = ["FORMAT_VERSION", "Header", "read_header", "read_parts", "write_header", "write_part"]
+__all__ = [
+    "FORMAT_VERSION",
+    "Header",
+    "read_header",
+    "read_parts",
+    "reopened",
+    "write_header",
+    "write_part",
+    "writing",
+]
 
 FORMAT_VERSION = 1
 _FORMAT = "gridquorum"
@@ -24,32 +33,34 @@ _FORMAT = "gridquorum"
 
 @dataclass(frozen=True)
 class Header:
-    """All of a result but the surpluses."""
+    """All of a result but its surpluses or outputs."""
 
     run: str
     job: dict[str, Any]
     summary: dict[str, Any]
-    formula: dict[Level, int]
-    timings: dict[Level, float]
+    formula: dict[Level, int] = field(default_factory=dict)
+    timings: dict[Level, float] = field(default_factory=dict)
+    """These two are empty for a MapReduce job."""
 
 
 def write_part(path: Path, index: int, tiles: NDArray[np.int64], surpluses: NDArray[Any]) -> None:
     """Add one reducer's part. Writers must take turns, and the first makes the file."""
-    with _writing(path, "r+" if index else "w") as file:
+    with writing(path, "r+" if index else "w") as file:
         file[f"parts/{index}/tiles"], file[f"parts/{index}/surpluses"] = tiles, surpluses
 
 
 def write_header(path: Path, header: Header) -> None:
     """Complete a file that has all of its parts."""
-    dimension = len(header.job["grid"]["min_level"])
 
     def rows(levels: Any) -> NDArray[np.int64]:
-        return np.array(list(levels), np.int64).reshape(-1, dimension)
+        return np.array(list(levels), np.int64).reshape(-1, len(header.job["grid"]["min_level"]))
 
-    with _writing(path, "r+") as file:
+    with writing(path, "r+") as file:
         file.attrs.update(format=_FORMAT, format_version=FORMAT_VERSION, run=header.run)
         file["job"] = msgspec.json.encode(header.job).decode()
         file["summary"] = msgspec.json.encode(header.summary).decode()
+        if not header.formula:
+            return
         file["lost"] = rows(header.summary["lost"])
         file["formula/levels"] = rows(header.formula)
         file["formula/coefficients"] = np.array(list(header.formula.values()), np.int64)
@@ -62,6 +73,8 @@ def read_header(path: Path) -> Header:
     with _reading(path) as file:
 
         def by_level(group: str, name: str) -> dict[Level, Any]:
+            if "outputs" in file:
+                return {}
             levels = map(tuple, file[group]["levels"][()].tolist())
             return dict(zip(levels, file[group][name][()].tolist(), strict=True))
 
@@ -75,15 +88,23 @@ def read_header(path: Path) -> Header:
 
 
 def read_parts(path: Path, header: Header) -> list[tuple[NDArray[np.int64], NDArray[Any]]]:
-    """Each part's tiles and surpluses, if the file is still the one that had `header`."""
-    with _reading(path) as file:
-        if msgspec.json.decode(file["summary"][()]) != header.summary:
-            raise InputError(f"{path} has been replaced since it was loaded: load it again")
+    """Each part's tiles and surpluses."""
+    with reopened(path, header) as file:
         return [(part["tiles"][()], part["surpluses"][()]) for part in file["parts"].values()]
 
 
 @contextmanager
-def _writing(path: Path, mode: str) -> Iterator[h5py.File]:
+def reopened(path: Path, header: Header) -> Iterator[h5py.File]:
+    """The file for reading, if it is still the one that had `header`."""
+    with _reading(path) as file:
+        if msgspec.json.decode(file["summary"][()]) != header.summary:
+            raise InputError(f"{path} has been replaced since it was loaded: load it again")
+        yield file
+
+
+@contextmanager
+def writing(path: Path, mode: str) -> Iterator[h5py.File]:
+    """The file for writing. On return it is on the disk."""
     # HDF5's locks fail on many network file systems, and only one process writes at a time.
     try:
         with h5py.File(path, mode, locking=False) as file:

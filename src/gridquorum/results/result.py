@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike, NDArray
 
+from gridquorum.errors import InputError
 from gridquorum.grids.axes import make_axes
 from gridquorum.results.file import read_header, read_parts
+from gridquorum.results.outputs import Outputs
 
 if TYPE_CHECKING:
     from gridquorum.grids.sparse import SparseGrid
@@ -36,14 +38,27 @@ class Result:
 
     def __repr__(self) -> str:
         status, lost = self.summary["status"], len(self.summary["lost"])
-        return f"<Result {self.path}: {status}, {len(self.coefficients)} grids, {lost} lost>"
+        size = (
+            f"{len(self.coefficients)} grids"
+            if "grid" in self.job
+            else f"{len(self.outputs)} outputs"
+        )
+        return f"<Result {self.path}: {status}, {size}, {lost} lost>"
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        """A MapReduce job's outputs in order, each an array or bytes."""
+        if "mapreduce" not in self.job:
+            raise InputError(f"{self.path} holds a sparse grid, and no outputs of a MapReduce job")
+        return Outputs(self.path, self._header)
 
     @cached_property
     def sparse(self) -> SparseGrid:
         """The combined solution."""
         from gridquorum.grids.parts import Part, assemble
 
-        grid = self.job["grid"]
+        if not (grid := self.job.get("grid")):
+            raise InputError(f"{self.path} is of a MapReduce job, and has no grid: use .outputs")
         axes = make_axes(len(grid["min_level"]), grid["points"], grid["box"], grid["base"])
         parts = [Part(*arrays) for arrays in read_parts(self.path, self._header)]
         return assemble(axes, tuple(grid["min_level"]), parts)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gridquorum.runtime.messages import TaskId
-from gridquorum.runtime.workload import Plan
+from gridquorum.runtime.workload import Costs
 
 __all__ = ["CostModel"]
 
@@ -19,7 +19,7 @@ _RIDGE = 1.0
 class CostModel:
     """Fits log(seconds / guess) as a linear function of the plan's features."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Costs) -> None:
         self._plan = plan
         self._guesses: dict[TaskId, float] = {}
         self._sizes: dict[TaskId, float] = {}

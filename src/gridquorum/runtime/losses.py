@@ -45,6 +45,11 @@ class Losses:
         """The tasks to put off, so that the others can show whether the solver works at all."""
         return frozenset() if self._has_answer else self.strikes.keys()
 
+    @property
+    def struck(self) -> int:
+        """The number of attempts that have failed."""
+        return len(self._struck)
+
     def answered(self) -> None:
         """Take note that the solver can work."""
         self._schedule.stale |= bool(self.suspects)

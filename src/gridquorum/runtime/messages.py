@@ -63,12 +63,23 @@ class Stored(Value, frozen=True):
     places: tuple[Place, ...]
 
 
+class Order(Value, frozen=True):
+    """Work on the answers that a cohort has kept. It trades with its `partners` in a `send`."""
+
+    step: Literal["send", "reduce", "write"]
+    round: int
+    detail: Any = None
+    partners: tuple[tuple[Unit, Peer], ...] = ()
+
+
 class Attempt(Value, frozen=True):
-    """One go at a task: computing an answer, or sending one that is `stored`."""
+    """One go at a task: computing an answer, sending one that is `stored`, or an `order`."""
 
     id: int
     task: TaskId
     stored: Stored | None = None
+    order: Order | None = None
+    is_for_journal: bool = True
 
     @property
     def token(self) -> int:
@@ -234,6 +245,12 @@ class Gone(Message, frozen=True):
     ready: Ready
 
 
+class Cancel(Message, frozen=True):
+    """Leave any exchange of this round or an earlier one."""
+
+    round: int
+
+
 class Reduce(Message, frozen=True):
     """Reduce exactly these answers, by the workload's `recipe`."""
 
@@ -276,7 +293,10 @@ class Ran(Message, frozen=True):
 
 
 class Parcel(Message, frozen=True):
-    """A piece of an answer. `number` tells it from the answer's others."""
+    """A piece of an answer. `number` tells it from the answer's others.
+
+    Between cohorts, the round of their exchange stands for the `attempt`.
+    """
 
     unit: Unit
     attempt: int
@@ -291,6 +311,14 @@ class Manifest(Message, frozen=True):
     attempt: Attempt
     parcels: int
     note: Any
+
+
+class Receipt(Message, frozen=True):
+    """In an exchange between cohorts: the parcel with this number has been dealt with."""
+
+    unit: Unit
+    round: int
+    number: int
 
 
 # Between the leading manager and the process that started the run.

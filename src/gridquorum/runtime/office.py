@@ -16,7 +16,7 @@ from gridquorum.runtime.workload import Workload
 
 __all__ = ["Office"]
 
-_MOMENTS: dict[type, Moment] = {m.Done: "receive", m.Reduced: "reduce", m.Written: "write"}
+_MOMENTS: dict[type, Moment] = {m.Reduced: "reduce", m.Written: "write"}
 
 
 class _Resignation(Exception):
@@ -31,7 +31,7 @@ class Office:
     ) -> None:
         self._seat, self._post, self._workload, self._fabric = seat, seat.post, workload, fabric
         self._manager = Manager(
-            workload.plan(), seat.spec.policy, started, survey(seat.folder.answers)
+            workload.course, seat.spec.policy, started, survey(seat.folder.answers)
         )
         self._lease, self._clock = Lease(seat.folder.leases), Clock()
         self._others = [peer for peer in seat.managers if peer != seat.post.peer]
@@ -73,9 +73,11 @@ class Office:
 
     def _pass(self, message: m.Message) -> bool:
         """Deal with what concerns the managers themselves, and pass on the rest."""
-        if moment := _MOMENTS.get(type(message)):
-            task = message.attempt.task if isinstance(message, m.Done) else None
-            self._seat.saboteur.reach(moment, task)
+        if isinstance(message, m.Done):
+            order = message.attempt.order
+            self._seat.saboteur.reach(order.step if order else "receive", message.attempt.task)
+        elif moment := _MOMENTS.get(type(message)):
+            self._seat.saboteur.reach(moment)
         match message:
             case m.Finish():
                 self._is_over = True

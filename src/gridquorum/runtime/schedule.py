@@ -22,15 +22,19 @@ _BUNDLE_SECONDS, _BUNDLE_TASKS, _BUNDLE_AFTER = 0.01, 256, 50
 class Schedule:
     """Hands out the costliest task first, and second copies of those that lag."""
 
-    def __init__(self, plan: Plan, roster: Roster, is_open: Callable[[TaskId], bool]) -> None:
-        self._plan, self._roster, self.is_open = plan, roster, is_open
+    def __init__(
+        self,
+        plan: Plan,
+        roster: Roster,
+        running: Counter[TaskId],
+        is_open: Callable[[TaskId], bool],
+    ) -> None:
+        self._plan, self._roster, self.running, self.is_open = plan, roster, running, is_open
         self._queue: deque[TaskId] = deque()
         self._queued_size = 0.0
         self._probes: list[TaskId] | None = None
         self._stragglers: list[tuple[float, TaskId]] = []
         self.model = CostModel(plan)
-        self.running: Counter[TaskId] = Counter()
-        """The number of unfinished attempts at each task."""
         self.stale = True
         """Whether the queue must be made anew before it is used."""
 

@@ -1,15 +1,13 @@
-"""When a unit that still beats has taken too long."""
+"""When a cohort that still beats has taken too long."""
 
 from collections import Counter
 from dataclasses import dataclass
 
 from gridquorum.runtime.commands import RunEnded
-from gridquorum.runtime.cost import CostModel
-from gridquorum.runtime.ledger import Ledger
+from gridquorum.runtime.course import Course
 from gridquorum.runtime.messages import TaskId
 from gridquorum.runtime.policy import Policy
 from gridquorum.runtime.roster import Member
-from gridquorum.runtime.workload import Plan
 
 __all__ = ["Overrun", "Watch"]
 
@@ -19,8 +17,6 @@ _STALL_FACTOR, _LENGTHENING = 10, 4
 _BLIND_FACTOR, _MOST_BLIND_STALLS = 3, 4
 # How long the ranks of a cohort that cannot be replaced get to come back from a failure.
 _FAILURE_GRACE = 10.0
-# No working disk or reducer is slower than this, in bytes a second.
-_SLOWEST_RATE = 1e7
 
 
 @dataclass(frozen=True)
@@ -32,18 +28,15 @@ class Overrun:
 
 
 class Watch:
-    """Holds cohorts and reducers to their limits."""
+    """Holds cohorts to their limits."""
 
-    def __init__(self, plan: Plan, policy: Policy, model: CostModel, ledger: Ledger) -> None:
-        self._plan, self._policy, self._model, self._ledger = plan, policy, model, ledger
+    def __init__(self, course: Course, policy: Policy) -> None:
+        self._course, self._policy = course, policy
         self._stalls: Counter[TaskId] = Counter()
         self._blind_stalls = 0
 
     def overrun(self, member: Member, now: float) -> Overrun | None:
         """The limit that a ready member has passed, if any."""
-        if member.unit.role == "reducer":
-            limit = self._policy.reducer_timeout + self._ledger.nbytes / _SLOWEST_RATE
-            return Overrun(f"was stuck for {limit:.0f} s") if now - member.moved > limit else None
         if member.failed_at is not None and now - member.failed_at > _FAILURE_GRACE:
             return Overrun("did not come back from its failure")
         if not member.attempt:
@@ -53,8 +46,8 @@ class Watch:
         return self._stall(member, member.attempt.task, now - member.moved)
 
     def _stall(self, member: Member, task: TaskId, quiet: float) -> Overrun | None:
-        if self._model.samples:
-            due = self._model.at_most(task) + self._model.warm_up
+        if (model := self._course.model(task)).samples:
+            due = model.at_most(task) + model.warm_up
         elif member.attempt_of(member.pulse) and member.pulse.fraction:
             due = (member.moved - member.began) / member.pulse.fraction
         else:
@@ -70,7 +63,7 @@ class Watch:
         if quiet <= _BLIND_FACTOR * self._policy.stall_timeout * _LENGTHENING**self._blind_stalls:
             return None
         self._blind_stalls += 1
-        reason = f"showed no progress on {self._plan.name(task)} for {quiet:.0f} s"
+        reason = f"showed no progress on {self._course.name(task)} for {quiet:.0f} s"
         if self._blind_stalls < _MOST_BLIND_STALLS:
             return Overrun(f"{reason}, and nothing has finished yet; the next try gets longer")
         mend = "if the solver is only slow, have it call task.progress, or raise stall_timeout"

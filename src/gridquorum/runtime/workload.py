@@ -1,13 +1,20 @@
 """The seam to a workload: its tasks, whether the answered ones suffice, and their reduction."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from gridquorum.runtime.messages import Piece, TaskId
+from gridquorum.runtime.messages import Piece, Stored, TaskId
+
+if TYPE_CHECKING:
+    from gridquorum.runtime.course import Course
+    from gridquorum.runtime.crew import Crew
 
 __all__ = [
+    "Costs",
     "Insufficient",
     "Malformed",
     "Mapper",
@@ -40,8 +47,18 @@ class Verdict:
     objection: str = ""
 
 
-class Plan(Protocol):
-    """The manager's side. Its methods do no I/O. Notes, recipes and reports are plain data."""
+class Costs(Protocol):
+    """What is known of tasks' times before any is measured."""
+
+    def cost(self, task: TaskId) -> float:
+        """A guess at the task's cost, in any unit."""
+
+    def features(self, task: TaskId) -> Sequence[float]:
+        """Numbers in which the logarithm of the guess's error is about linear."""
+
+
+class Plan(Costs, Protocol):
+    """The manager's side of a `Gathering`. Notes, recipes and reports are plain data."""
 
     def name(self, task: TaskId) -> str:
         """The task, as the user knows it."""
@@ -54,12 +71,6 @@ class Plan(Protocol):
 
     def stage(self, task: TaskId) -> int:
         """Tasks of a lower stage go first, whatever they cost."""
-
-    def cost(self, task: TaskId) -> float:
-        """A guess at the task's cost, in any unit."""
-
-    def features(self, task: TaskId) -> Sequence[float]:
-        """Numbers in which the logarithm of the guess's error is about linear."""
 
     def outliers(self, notes: Mapping[TaskId, Any]) -> Iterable[TaskId]:
         """The tasks whose answers look wrong beside the others."""
@@ -109,11 +120,12 @@ class Reduction(Protocol):
 class Workload(Protocol):
     """Makes each role's side, in the process that plays the role."""
 
-    def plan(self) -> Plan: ...
+    def course(self, crew: Crew, stored: Mapping[TaskId, Stored]) -> Course: ...
 
-    def mapper(self, reducers: int) -> Mapper: ...
+    def mapper(self, slot: int, reducers: int) -> Mapper: ...
 
-    def reduction(self, slot: int, reducers: int) -> Reduction: ...
+    def reduction(self, slot: int, reducers: int) -> Reduction:
+        """Called only if the pool has reducers."""
 
     def publish(self, draft: Path) -> None:
         """Give a whole draft the result's name."""

@@ -22,7 +22,7 @@ class SimulatedManager(Process):
 
     def __init__(self, stage: Stage, unit: m.Unit) -> None:
         super().__init__(stage, unit)
-        self._manager = Manager(stage.model.plan(), stage.policy, started=(), stored={})
+        self._manager = Manager(stage.model.course, stage.policy, started=(), stored={})
         self._clock = self._read_at = 0.0
         self.after(0, self._tick)
         if stage.conditions.deadline < math.inf:

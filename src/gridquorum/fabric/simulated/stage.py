@@ -3,15 +3,17 @@
 import heapq
 import math
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from typing import Any, Literal, Protocol
 
 from gridquorum.runtime import messages as m
+from gridquorum.runtime.course import Course
+from gridquorum.runtime.crew import Crew
 from gridquorum.runtime.policy import Policy
-from gridquorum.runtime.workload import Plan, Reduction
+from gridquorum.runtime.workload import Reduction
 
 __all__ = ["Conditions", "Mishap", "Model", "Process", "Stage"]
 
@@ -19,7 +21,7 @@ __all__ = ["Conditions", "Mishap", "Model", "Process", "Stage"]
 class Model(Protocol):
     """A workload whose tasks take no real time."""
 
-    def plan(self) -> Plan: ...
+    def course(self, crew: Crew, stored: Mapping[m.TaskId, m.Stored]) -> Course: ...
 
     def reduction(self, slot: int) -> Reduction: ...
 

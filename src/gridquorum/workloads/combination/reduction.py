@@ -1,7 +1,6 @@
 """A reducer's side: combine its share of the grids, and write its part of the result."""
 
 import threading
-import time
 from collections.abc import Mapping
 from math import prod
 from pathlib import Path
@@ -68,8 +67,7 @@ class GridReduction:
     def _header(self, summary: dict[str, Any]) -> Header:
         setup = self._setup
         timings = {tuple(level): seconds for level, seconds in summary.pop("task_seconds")}
-        summary |= {"output": setup.output, **setup.summary}
-        summary["seconds"] = round(time.time() - setup.started, 3)
+        summary = setup.final_summary(summary)
         job = {name: getattr(setup, name) for name in ("grid", "solver", "pool", "faults")}
         return Header(setup.run, msgspec.to_builtins(job), summary, self._recipe.formula, timings)
 

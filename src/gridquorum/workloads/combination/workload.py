@@ -1,11 +1,14 @@
 """Makes each role's side of a combination job. A process imports only what its role needs."""
 
-import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
-from gridquorum.runtime.workload import Mapper, Plan, Reduction
+from gridquorum.runtime.course import Course
+from gridquorum.runtime.crew import Crew
+from gridquorum.runtime.messages import Stored, TaskId
+from gridquorum.runtime.workload import Mapper, Reduction
 from gridquorum.workloads.combination.problem import Problem
 from gridquorum.workloads.combination.setup import Setup
 
@@ -13,19 +16,20 @@ __all__ = ["Combination"]
 
 
 class Combination:
-    """The workload, in a process of the run. The user's paths are relative to the job's folder."""
+    """The workload, in a process of the run."""
 
     def __init__(self, setup: bytes) -> None:
         self._setup = msgspec.msgpack.decode(setup, type=Setup)
         self._problem = Problem(self._setup.grid, self._setup.solver)
-        os.chdir(self._setup.folder)
+        self._setup.enter()
 
-    def plan(self) -> Plan:
+    def course(self, crew: Crew, stored: Mapping[TaskId, Stored]) -> Course:
+        from gridquorum.runtime.gathering import Gathering
         from gridquorum.workloads.combination.plan import GridPlan
 
-        return GridPlan(self._problem, self._setup)
+        return Gathering(GridPlan(self._problem, self._setup), crew, stored)
 
-    def mapper(self, reducers: int) -> Mapper:
+    def mapper(self, slot: int, reducers: int) -> Mapper:
         from gridquorum.workloads.combination.mapper import GridMapper
 
         return GridMapper(self._problem, self._setup, reducers)
@@ -36,6 +40,4 @@ class Combination:
         return GridReduction(self._problem, self._setup, slot, reducers)
 
     def publish(self, draft: Path) -> None:
-        from gridquorum.results.publishing import publish
-
-        publish(draft, Path(self._setup.output), self._setup.run, self._setup.overwrite)
+        self._setup.publish(draft)

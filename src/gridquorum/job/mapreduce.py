@@ -1,0 +1,91 @@
+"""The `[mapreduce]` table of a job file."""
+
+import math
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from gridquorum.errors import InputError
+from gridquorum.job.code import check_reference
+from gridquorum.job.tables import show
+
+__all__ = ["SORT", "MapReduceTable", "complete"]
+
+SORT = "sort"
+_Count = Annotated[int, Meta(ge=1, le=1_000_000, description="a whole number from 1 to 1000000")]
+
+
+class MapReduceTable(Struct, frozen=True, kw_only=True):
+    """The user's two functions, their files, and the K, Q and r of Yan et al."""
+
+    use: Annotated[str, Meta(description='"sort", "file.py" or "package.module"')]
+    inputs: Annotated[
+        str | tuple[str, ...], Meta(description='a pattern such as "data/*.npy", or a list of them')
+    ]
+    outputs: _Count | None = None
+    nodes: _Count
+    quorum: _Count | None = None
+    storage: Annotated[
+        float | str | None, Meta(description='a number such as 3 or 2.5, or text such as "7/3"')
+    ] = None
+    shuffle: Annotated[
+        Literal["auto", "coded", "uncoded"], Meta(description='"auto", "coded" or "uncoded"')
+    ] = "auto"
+    options: Annotated[dict[str, Any], Meta(description="a table, such as { bins = 10 }")] = {}
+    memory: Annotated[
+        Annotated[float, Meta(ge=1e6)] | None,
+        Meta(description='a size of at least 1 MB: bytes, or text such as "4 GB" or "512 MiB"'),
+    ] = None
+    spill_folder: Annotated[str | None, Meta(description='a folder, such as "/tmp"')] = None
+
+    @property
+    def replicas(self) -> Fraction:
+        """The storage r, exactly."""
+        return Fraction(self.storage or 1).limit_denominator(10**6)
+
+    def reference(self, function: str) -> str:
+        """The name by which one of the user's functions is loaded."""
+        return f"{self.use}:{function}"
+
+
+def complete(
+    table: MapReduceTable, folder: Path, has_deadline: bool, mistakes: list[str]
+) -> MapReduceTable:
+    """The table with its defaults, after adding to `mistakes` what is wrong with it."""
+    use = table.use.strip()
+    table = replace(table, use=SORT if use.lower() == SORT else use)
+    if table.use != SORT:
+        _check_code(table, folder, mistakes)
+    try:
+        storage = table.replicas if table.storage is not None else None
+    except (ValueError, ArithmeticError):
+        mistakes.append(f"mapreduce.storage: found {show(table.storage)}; write a number")
+        return table
+    nodes = table.nodes
+    # With a deadline the run waits for as many nodes as the time allows.
+    spare = 0 if has_deadline or storage is None else math.floor(storage) - 1
+    quorum = table.quorum or min(max(nodes - spare, 1), nodes)
+    least = nodes - quorum + 1
+    if quorum > nodes:
+        mistakes.append(f"mapreduce.quorum: found {quorum}; write at most {nodes}, the nodes")
+    elif storage is not None and (not least <= storage <= nodes or not table.storage):
+        mistakes.append(
+            f"mapreduce.storage: found {show(table.storage).removesuffix('.0')}; write at least "
+            f"{least} and at most {nodes}, so that any {quorum} of {nodes} nodes hold every file"
+        )
+    return replace(table, quorum=quorum, storage=table.storage or least)
+
+
+def _check_code(table: MapReduceTable, folder: Path, mistakes: list[str]) -> None:
+    if table.outputs is None:
+        mistakes.append("mapreduce.outputs: it is missing; write how many values a map returns")
+    try:
+        if ":" in table.use or not table.use:
+            raise InputError('write "sort", "file.py" or "package.module", with no function')
+        for function in ("map_file", "reduce_output"):
+            check_reference(table.reference(function), folder)
+    except InputError as error:
+        mistakes.append(f"mapreduce.use: found {show(table.use)}; {error}")

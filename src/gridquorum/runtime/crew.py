@@ -1,0 +1,141 @@
+"""The pool as a course directs it: attempts are handed out, and units retired and started."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+
+from msgspec.structs import replace
+
+from gridquorum.runtime import messages as m
+from gridquorum.runtime.commands import Command, Mirror, Remove, Report, Send, Start
+from gridquorum.runtime.policy import FIRST_ID, Policy
+from gridquorum.runtime.roster import Member, Roster
+
+__all__ = ["Crew"]
+
+OnRetire = Callable[[Member, str, m.Attempt | None], None]
+
+
+class Crew:
+    """A standby keeps one too, but its commands are discarded."""
+
+    def __init__(self, policy: Policy, on_retire: OnRetire) -> None:
+        self.policy, self._on_retire = policy, on_retire
+        self.roster = Roster(policy)
+        self.now = 0.0
+        """The seconds since the start."""
+        self.commands: list[Command] = []
+        self.idle: dict[Member, None] = {}
+        self.running: Counter[m.TaskId] = Counter()
+        """The number of unfinished attempts at each task."""
+        self.ended: set[int] = set()
+        self.has_vacancy = True
+        self._ids: Iterator[int] | None = None
+        self._unsure: set[Member] = set()
+
+    @property
+    def is_led(self) -> bool:
+        """Whether this manager is the leader."""
+        return self._ids is not None
+
+    def lead(self, epoch: int) -> None:
+        """The last leader's latest orders may not have arrived, so they are to be repeated."""
+        self._ids, self.has_vacancy = count(epoch * FIRST_ID + 1), True
+        self.idle = dict.fromkeys(self.roster.living("cohort"))
+        self._unsure = {member for member in self.idle if member.attempts}
+        for ready in self.roster.departed:
+            self._tell_gone(ready)
+
+    def new_id(self) -> int:
+        """A number for an attempt, a batch or a round, above all that any leader has used."""
+        assert self._ids
+        return next(self._ids)
+
+    def emit(self, command: Command) -> None:
+        """Have something done, if this manager leads."""
+        if self._ids:
+            self.commands.append(command)
+
+    def say(self, text: str, detail: str = "") -> None:
+        """Tell the user."""
+        self.emit(Report(m.Notice(text, detail)))
+
+    def tell(self, role: m.Role, message: m.Message) -> None:
+        """Send a message to each unit of a role that is ready."""
+        for member in self.roster.living(role):
+            if member.ready:
+                self.emit(Send(member.ready.peer, message))
+
+    def idle_cohorts(self, reducers: tuple[m.Ready, ...] = ()) -> list[Member]:
+        """The cohorts that wait for work, the fastest first."""
+        for member in list(self.idle):
+            if member.gone or not member.ready or member.attempts:
+                del self.idle[member]
+                if member in self._unsure and member.ready and member.attempts:
+                    self.emit(Send(member.ready.peer, m.Assign(tuple(member.attempts), reducers)))
+        self._unsure.clear()
+        return sorted(self.idle, key=lambda member: member.slowness)
+
+    def assign(
+        self, member: Member, attempts: Iterable[m.Attempt], reducers: tuple[m.Ready, ...] = ()
+    ) -> None:
+        """Give work to a cohort that is ready."""
+        assert member.ready
+        attempts = tuple(attempts)
+        self.idle.pop(member, None)
+        self.hand(member, attempts)
+        self.emit(Send(member.ready.peer, m.Assign(attempts, reducers)))
+        self.emit(Mirror(m.Assigned(member.unit, attempts)))
+
+    def hand(self, member: Member, attempts: Iterable[m.Attempt]) -> None:
+        """Take note of attempts. A standby may have heard of their end first."""
+        if not member.attempts:
+            member.began = member.moved = self.now
+        known = {attempt.id for attempt in member.attempts}
+        for attempt in attempts:
+            if attempt.id not in self.ended and attempt.id not in known:
+                member.attempts.append(attempt)
+                self.running[attempt.task] += 1
+
+    def close(self, member: Member, attempt: m.Attempt) -> None:
+        """An attempt is over, with or without an answer."""
+        self.ended.add(attempt.id)
+        if own := member.attempt_of(m.Pulse(attempt.id)):
+            member.attempts.remove(own)
+            self.running[attempt.task] -= 1
+        member.began = member.moved = self.now
+        member.failed_at = None
+        if not member.attempts:
+            self.idle[member] = None
+
+    def retire(
+        self, member: Member, reason: str, blamed: m.Attempt | None = None, silent: bool = False
+    ) -> None:
+        """Give a unit up: kill what is left of it, and take its work back."""
+        unit = member.unit
+        self.roster.retire(member, is_setback=bool(reason) and not blamed)
+        self.has_vacancy = True
+        self.emit(Remove(unit, tuple(member.hellos.values()), silent))
+        if member.ready:
+            self._tell_gone(member.ready)
+        self._on_retire(member, reason, blamed)
+        for attempt in list(member.attempts):
+            self.close(member, attempt)
+        if not member.ready:
+            # The units of a batch start MPI together, so the others would wait for ever.
+            for other in self.roster.living():
+                if other.unit.batch == unit.batch and not other.ready and not other.gone:
+                    self.retire(other, "")
+
+    def start(self, vacant: Iterable[m.Unit]) -> None:
+        """Fill slots, as one batch."""
+        if slots := list(vacant):
+            batch = self.new_id()
+            units = tuple(replace(unit, batch=batch) for unit in slots)
+            for unit in units:
+                self.roster.add(unit, self.now)
+            self.emit(Start(units))
+
+    def _tell_gone(self, ready: m.Ready) -> None:
+        sends_to_reducers = ready.unit.role == "cohort" and self.policy.reducers
+        self.tell("reducer" if sends_to_reducers else "cohort", m.Gone(ready))

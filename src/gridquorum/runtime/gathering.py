@@ -1,0 +1,171 @@
+"""The course of a workload whose tasks go to any cohort, and whose answers go to reducers."""
+
+from collections.abc import Mapping
+
+from gridquorum.runtime import messages as m
+from gridquorum.runtime.commands import Report
+from gridquorum.runtime.conclusion import Conclusion
+from gridquorum.runtime.cost import CostModel
+from gridquorum.runtime.crew import Crew
+from gridquorum.runtime.ledger import Ledger
+from gridquorum.runtime.losses import Losses
+from gridquorum.runtime.roster import Member
+from gridquorum.runtime.schedule import Schedule
+from gridquorum.runtime.workload import Plan
+
+__all__ = ["Gathering"]
+
+# No working disk or reducer is slower than this, in bytes a second.
+_SLOWEST_RATE = 1e7
+
+
+class Gathering:
+    """Runs a `Plan`: its tasks until those that it needs have answered, and then the reduction."""
+
+    def __init__(self, plan: Plan, crew: Crew, stored: Mapping[m.TaskId, m.Stored]) -> None:
+        self._plan, self._crew, self._roster, self._policy = plan, crew, crew.roster, crew.policy
+        self._ledger = Ledger(crew.policy.reducers, stored)
+        self._schedule = Schedule(plan, crew.roster, crew.running, self._is_open)
+        self._losses = Losses(plan, crew.policy, self._ledger, self._schedule, crew.emit)
+        self._conclusion = Conclusion(plan, self._ledger, self._losses, crew.emit)
+        self._furthest = 0
+
+    def name(self, task: m.TaskId) -> str:
+        return self._plan.name(task)
+
+    def model(self, task: m.TaskId) -> CostModel:
+        return self._schedule.model
+
+    def lost(self) -> list[m.TaskId]:
+        return sorted(self._losses.dropped)
+
+    def done(self, member: Member, done: m.Done) -> None:
+        is_deliverable = self._roster.may_live("reducer", done.sent_to)
+        self._ledger.record(done, self._crew.now, is_deliverable)
+        self._losses.answered()
+        if not done.attempt.stored:
+            self._schedule.learn(member, done)
+            member.last_answer = done.attempt
+        self._schedule.stale |= self._is_open(done.attempt.task)
+
+    def failed(self, member: Member, failed: m.Failed) -> None:
+        if failed.error and not failed.fatal:
+            self._losses.strike(failed.attempt, f"failed on {failed.unit}", failed.error)
+        if failed.attempt.stored == self._ledger.stored.get(failed.attempt.task):
+            self._ledger.stored.pop(failed.attempt.task, None)
+        self._schedule.stale = True
+
+    def lose(self, member: Member, reason: str, blamed: m.Attempt | None) -> None:
+        unit, self._schedule.stale = member.unit, True
+        if blamed:
+            self._losses.strike(blamed, f"was lost: {unit} {reason}")
+        elif reason:
+            self._crew.say(f"{unit} {reason}")
+        if unit.role == "reducer":
+            self._ledger.lose_reducer(unit.slot)
+            self._conclusion.round = None
+        else:
+            self._ledger.lose_cohort(unit)
+
+    def hear(self, message: m.Message) -> None:
+        match message:
+            case m.Held():
+                self._ledger.hold(message)
+            case m.Reduced():
+                self._conclusion.reduced(message)
+            case m.Written():
+                self._conclusion.written(message)
+            case m.Dropped(tasks):
+                self._losses.follow(tasks)
+            case m.Deadline():
+                self._conclusion.out_of_time = self._schedule.stale = True
+
+    def take_over(self) -> None:
+        self._schedule.stale = True
+        self._losses.take_over()
+
+    def tick(self) -> None:
+        now, schedule = self._crew.now, self._schedule
+        limit = self._policy.reducer_timeout + self._ledger.nbytes / _SLOWEST_RATE
+        for member in self._roster.living("reducer"):
+            if member.ready and now - member.moved > limit:
+                self._crew.retire(member, f"was stuck for {limit:.0f} s")
+        schedule.stale |= self._ledger.abandon_transfers(now - self._policy.reducer_timeout)
+        schedule.find_stragglers(now)
+        self._free_a_cohort()
+        needed = len(self._losses.needed)
+        left = schedule.seconds_to_end(now) if schedule.model.samples else None
+        self._crew.emit(Report(m.Progress(min(len(self._ledger.settled), needed), needed, left)))
+
+    def decide(self) -> None:
+        self._losses.decide(self._crew.now)
+        if (progress := len(self._ledger.settled) + self._losses.struck) > self._furthest:
+            self._furthest = progress
+            self._roster.setbacks.clear()
+        reducers = self._roster.reducers()
+        if reducers and not self._conclusion.round and self._has_all_answers():
+            self._conclusion.begin(self._crew.new_id(), reducers)
+            self._schedule.stale = True
+            self._losses.decide(self._crew.now)
+        if self._conclusion.round:
+            return
+        if self._schedule.stale:
+            self._schedule.rebuild(self._losses.needed, self._losses.suspects)
+        if self._crew.has_vacancy:
+            self._fill_vacancies()
+        if reducers:
+            self._dispatch(reducers)
+
+    def _is_open(self, task: m.TaskId) -> bool:
+        is_answered = task in self._ledger.settled or self._ledger.in_transit(task)
+        if self._conclusion.out_of_time and task not in self._ledger.stored:
+            return False
+        return task in self._losses.needed and not is_answered
+
+    def _has_all_answers(self) -> bool:
+        needed, ledger = self._losses.needed, self._ledger
+        if self._conclusion.out_of_time:
+            return all(task in ledger.settled for task in needed if task in ledger.stored)
+        return len(ledger.settled) >= len(needed) and needed <= ledger.settled.keys()
+
+    def _dispatch(self, reducers: tuple[m.Ready, ...]) -> None:
+        crew, stored = self._crew, self._ledger.stored
+        for member in crew.idle_cohorts(reducers):
+            if self._schedule.has_work() and (tasks := self._take(member)):
+                attempts = [m.Attempt(crew.new_id(), task, stored.get(task)) for task in tasks]
+                crew.assign(member, attempts, reducers)
+
+    def _take(self, member: Member) -> list[m.TaskId]:
+        # A cohort may still be writing its last answer to the journal, so it alone resends that.
+        authors = self._roster.living("cohort") if self._roster.has_lost_reducer else []
+        reserved = {author.last_answer.task for author in authors if author.last_answer}
+        if member.last_answer:
+            reserved.discard(member.last_answer.task)
+        tasks = self._schedule.take(member, reserved)
+        for task in tasks:
+            if self._crew.running[task]:
+                self._crew.say(f"{self.name(task)} lags, so {member.unit} runs a second copy")
+        return tasks
+
+    def _free_a_cohort(self) -> None:
+        """While work waits, replace a cohort whose long task is no longer needed."""
+        crew = self._crew
+        if not self._schedule.has_work() or crew.idle or "cohort" not in self._policy.replaceable:
+            return
+        for member in self._roster.living("cohort"):
+            if (attempt := member.attempt) and self._schedule.is_wasted(member, crew.now):
+                crew.say(f"{member.unit} is replaced: {self.name(attempt.task)} is not needed")
+                crew.retire(member, "")
+
+    def _fill_vacancies(self) -> None:
+        self._crew.has_vacancy = False
+        vacant = list(self._roster.vacancies())
+        fillable = [unit for unit in vacant if self._roster.can_fill(unit)]
+        for unit in set(vacant) - set(fillable):
+            if unit.role == "reducer":
+                raise self._losses.failure(f"{unit} died and could not be replaced")
+        if not self._roster.living("cohort") and all(u.role != "cohort" for u in fillable):
+            self._crew.has_vacancy = True
+            if self._schedule.has_work():
+                raise self._losses.failure("every cohort has died and none could be replaced")
+        self._crew.start(fillable)

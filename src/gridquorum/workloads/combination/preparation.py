@@ -1,0 +1,60 @@
+"""Checks a combination job before anything starts, and describes it for the processes."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from gridquorum.errors import InputError
+from gridquorum.grids.axes import Level
+from gridquorum.job.identity import identify
+from gridquorum.job.job import Job
+from gridquorum.workloads.combination.problem import Problem
+from gridquorum.workloads.combination.setup import Setup
+from gridquorum.workloads.occasion import Occasion, Resources
+
+__all__ = ["GridPreparation"]
+
+# A scheduler sets one of these when the job has a wall time.
+_WALL_TIME = ("SLURM_JOB_END_TIME", "PBS_WALLTIME")
+
+
+class GridPreparation:
+    """The `Preparation` of a job with `[grid]` and `[solver]`."""
+
+    workload = "gridquorum.workloads.combination.workload:Combination"
+    notices: Sequence[str] = ()
+
+    def __init__(self, job: Job, resources: Resources) -> None:
+        self._job, self.pool = job, job.pool
+        problem = Problem(job.grid, job.solver)
+        problem.check(job.folder, resources.memory)
+        self._timings = self._earlier_timings(len(problem.axes))
+        self.tasks: Sequence[Level] = problem.scheme.grids
+        self.identity = identify(job.grid, job.solver, job.folder)
+
+    def setup(self, occasion: Occasion) -> Setup:
+        job = self._job
+        is_hurried = job.faults.deadline < float("inf") or any(map(os.environ.get, _WALL_TIME))
+        return Setup(
+            **asdict(occasion),
+            grid=job.grid,
+            solver=job.solver,
+            coarse_first=is_hurried,
+            timings=self._timings,
+        )
+
+    def _earlier_timings(self, dimension: int) -> dict[Level, float]:
+        cost = self._job.solver.cost
+        if not cost or "solver.cost" in self._job.references():
+            return {}
+        from gridquorum.results.result import Result
+
+        try:
+            timings = Result(self._job.folder / Path(cost).expanduser()).timings
+            if {len(level) for level in timings} != {dimension}:
+                raise InputError("that result has another dimension")
+        except InputError as error:
+            raise InputError(f'solver.cost: found "{cost}"; {error}') from None
+        return timings
