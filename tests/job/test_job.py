@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gridquorum import InputError, Job
-from gridquorum.job.identity import identify
+from gridquorum.job.identity import changes, identify
 
 CLEAN = """\
 [grid]
@@ -94,3 +94,28 @@ def test_the_identity_follows_the_solver_s_imports_and_not_the_pool(read, tmp_pa
     (tmp_path / "helpers.py").write_text("flux = 2")
     after = identity_of(read(CLEAN))
     assert [key for key in after if after[key] != before[key]] == ["helpers.py"]
+
+
+def with_solver_keys(lines, text=CLEAN):
+    return text.replace("[faults]", f"{lines}\n[faults]")
+
+
+def test_a_value_needs_no_points(read):
+    job = read(with_solver_keys('returns = "value"', CLEAN.replace('points = "vertex"', "")))
+    assert job.grid.points == "vertex"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['fields = ["u", "u"]', 'fields = [""]', "times = [1, 1]", "times = [nan]", 'returns = "x"'],
+)
+def test_fields_must_differ_and_times_must_increase(read, line):
+    with pytest.raises(InputError, match=f"solver.{line.split()[0]}: found"):
+        read(with_solver_keys(line))
+
+
+@pytest.mark.parametrize("line", ['fields = ["u"]', "times = [0.5, 1]", 'returns = "value"'])
+def test_the_form_of_the_answer_counts_for_the_identity(read, line):
+    before, after = identity_of(read(CLEAN)), identity_of(read(with_solver_keys(line)))
+    assert changes(before, after) == f"solver.{line.split()[0]}"
+    assert identity_of(read(CLEAN + "check_order = false")) == before

@@ -15,11 +15,18 @@ from gridquorum.job.schema import GridTable, SolverTable
 
 __all__ = ["changes", "digests", "identify"]
 
+# These keys do not change the answers.
+_HOW_TO_RUN = ("cost",)
+
 
 def identify(grid: GridTable, solver: SolverTable, folder: Path) -> dict[str, str]:
     """The identity of a combination job."""
-    settings = {f"grid.{key}": value for key, value in msgspec.to_builtins(grid).items()}
-    settings |= {"solver.use": solver.use, "solver.options": solver.options}
+    settings = {
+        f"{name}.{key}": value
+        for name, table in (("grid", grid), ("solver", solver))
+        for key, value in msgspec.to_builtins(table).items()
+        if key not in _HOW_TO_RUN
+    }
     return digests(settings, folder)
 
 

@@ -2,8 +2,10 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +67,7 @@ class Job:
             self._complete_mapreduce(self.mapreduce, mistakes)
         if self.solver:
             self._check_solver(mistakes)
+            mistakes += _answer_mistakes(self.solver)
         if self.grid and self.solver:
             self._complete_grid(mistakes)
         for key, reference in self.references().items():
@@ -138,9 +141,21 @@ class Job:
             mend = "write one number for each axis, such as [2, 2]"
             mistakes.append(f"grid.min_level: found {grid.min_level}; {mend}")
             return
-        if grid.points is None and ":" in self.solver.use:
+        is_built_in, is_value = self.solver.use in BUILT_IN, self.solver.returns == "value"
+        if grid.points is None and not (is_built_in or is_value):
             mend = 'write "periodic", "vertex" or "interior", as your solver places them'
             mistakes.append(f"grid.points: it is missing; {mend}")
         low, high = ((n,) * dimension if isinstance(n, int) else n for n in per_axis[:2])
-        grid = replace(grid, min_level=low, max_level=high, points=grid.points or "periodic")
+        points = grid.points or ("periodic" if is_built_in else "vertex")
+        grid = replace(grid, min_level=low, max_level=high, points=points)
         object.__setattr__(self, "grid", grid)
+
+
+def _answer_mistakes(solver: SolverTable) -> Iterator[str]:
+    if len(set(solver.fields)) < len(solver.fields):
+        yield f"solver.fields: found {show(solver.fields)}; write each name once"
+    if not all(a < b for a, b in pairwise([-inf, *solver.times, inf])):
+        yield f"solver.times: found {show(solver.times)}; write finite numbers that increase"
+    if solver.use in BUILT_IN and (solver.times or solver.fields or solver.returns != "grid"):
+        mend = "remove times, fields and returns"
+        yield f'solver.use: "{solver.use}" gives one field on the grid at one time; {mend}'

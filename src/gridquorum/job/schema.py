@@ -16,6 +16,8 @@ _Seconds = Annotated[
     float, Meta(gt=0, description='a time above 0: seconds, or text such as "90s" or "01:30:00"')
 ]
 _Function = Annotated[str, Meta(description='"file.py:function" or "package.module:function"')]
+_Name = Annotated[str, Meta(min_length=1)]
+_Switch = Annotated[bool, Meta(description="true or false")]
 _NEVER = float("inf")
 
 
@@ -47,6 +49,13 @@ class SolverTable(Struct, frozen=True, kw_only=True):
     cost: Annotated[
         str | None, Meta(description='"file.py:function" of the level, or an earlier result file')
     ] = None
+    returns: Annotated[Literal["grid", "value"], Meta(description='"grid" or "value"')] = "grid"
+    fields: Annotated[
+        tuple[_Name, ...], Meta(description='a list of distinct names, such as ["u", "v"]')
+    ] = ()
+    times: Annotated[
+        tuple[int | float, ...], Meta(description="a list of increasing numbers, such as [0.5, 1]")
+    ] = ()
 
 
 class PoolTable(Struct, frozen=True, kw_only=True):
@@ -76,7 +85,8 @@ class FaultsTable(Struct, frozen=True, kw_only=True):
     task_limit: _Seconds = _NEVER
     stall_timeout: _Seconds = 60.0
     heartbeat_timeout: _Seconds = 5.0
-    compare_grids: Annotated[bool, Meta(description="true or false")] = True
+    compare_grids: _Switch = True
+    check_order: _Switch = True
     journal: Annotated[
         Literal["keep", "discard", "off"], Meta(description='"keep", "discard" or "off"')
     ] = "keep"

@@ -47,12 +47,19 @@ class Problem:
         """The points along each axis of a grid."""
         return tuple(map(Axis.size, self.axes, level))
 
+    def answer_shape(self, level: Level) -> tuple[int, ...]:
+        """The grid axes of an answer, which has none if it is a value."""
+        return () if self.solver.returns == "value" else self.shape(level)
+
     def grid(self, level: Level) -> Grid:
         """A grid as its solver sees it."""
-        return Grid(level, tuple(map(_coordinates, self.axes, level)), self.box)
+        cells = tuple(axis.base << own for axis, own in zip(self.axes, level, strict=True))
+        return Grid(level, tuple(map(_coordinates, self.axes, level)), self.box, cells)
 
     def common(self, level: Level, offset: tuple[int, ...]) -> tuple[slice, ...]:
         """The points of the coarsest grid, within a block of this grid that begins at `offset`."""
+        if self.solver.returns == "value":
+            return ()
         strides = (
             1 << own - least for own, least in zip(level, self.scheme.min_level, strict=True)
         )
