@@ -149,3 +149,71 @@ def test_huge_scheme_with_coprime_ranges_is_refused_with_a_bound_on_its_size():
         _ = Scheme([0] * 9, spans).count
     stated = int(re.search(r"at least ([\d,]+)", str(error.value))[1].replace(",", ""))
     assert comb(23 + 9, 9) < stated < comb(59 + 9, 9)
+
+
+@st.composite
+def listed(draw):
+    level = st.tuples(*[st.integers(1, 4)] * draw(st.integers(1, 3)))
+    return draw(st.lists(level, min_size=1, max_size=4))
+
+
+@seeded
+@given(listed(), st.booleans())
+def test_listed_levels_generate_their_downset(tops, from_zero):
+    low = [0] * len(tops[0]) if from_zero else np.min(tops, axis=0)
+    scheme = Scheme(low if from_zero else None, levels=tops)
+    box = product(*(range(least, 5) for least in low))
+    assert scheme.levels == [m for m in box if np.less_equal(m, tops).all(axis=1).any()]
+    assert scheme.count == len(scheme.levels)
+    assert (scheme.min_level, scheme.max_level) == (tuple(low), tuple(np.max(tops, axis=0)))
+    assert scheme == eval(repr(scheme))
+
+
+@seeded
+@given(schemes())
+def test_regular_scheme_is_the_same_when_listed(scheme):
+    same, axes = Scheme(levels=scheme.levels), [Axis("vertex", 3)] * len(scheme.min_level)
+    assert (same.grids, same.coefficients()) == (scheme.grids, scheme.coefficients())
+    assert same.points(axes) == scheme.points(axes)
+
+
+def test_excluded_grid_is_in_no_formula_whatever_is_lost():
+    for excluded in Scheme((1, 1), (4, 4)).levels:
+        scheme = Scheme((1, 1), (4, 4), exclude=[excluded])
+        assert set(scheme.coefficients()) <= set(scheme.grids) <= set(scheme.solvable)
+        assert set(scheme.levels) - set(scheme.solvable) == scheme.excluded == {excluded}
+        for lost in scheme.levels:
+            formula = scheme.coefficients([lost])
+            assert sum(formula.values()) == 1 and not {lost, excluded} & set(formula)
+
+
+def test_excluded_corners_cost_only_themselves():
+    scheme = Scheme((1, 1), (4, 4), exclude=[(1, 4), (4, 1)])
+    assert scheme.coefficients() == {(2, 2): -1, (2, 3): 1, (3, 2): 1}
+    assert scheme.reached == [m for m in product((1, 2, 3), repeat=2) if m != (3, 3)]
+    assert scheme.grids == [(1, 2), (1, 3), (2, 1), (2, 2), (2, 3), (3, 1), (3, 2)]
+    assert scheme.points([Axis("periodic")] * 2) == (128, 48)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "either min_level and max_level, or levels"),
+        ({"max_level": [3], "levels": [[2]]}, "either"),
+        ({"max_level": [3]}, "min_level is None"),
+        ({"levels": []}, "levels is empty"),
+        ({"levels": 3}, "levels is 3; give a list of levels"),
+        ({"levels": [2, 3]}, "a level in levels is 2"),
+        ({"levels": [[2, 3], [3]]}, "levels has [3]; give every level the same number"),
+        ({"levels": [[2, 61]]}, "a level in levels is [2, 61]"),
+        ({"levels": [[2, 3]], "min_level": [3, 3]}, "levels go down to [2, 3]"),
+        ({"levels": [[2, 3]], "min_level": [1]}, "min_level is [1]"),
+        ({"levels": [[60] * 9], "min_level": [0] * 9}, "more than 200,000 levels"),
+        ({"levels": [[2, 3]], "exclude": [[3, 3]]}, "exclude has (3, 3), which is not one of"),
+        ({"levels": [[2, 3]], "exclude": [2, 3]}, "a level in exclude is 2"),
+        ({"levels": [[2, 3]], "exclude": [[2, 3]]}, "exclude has every level"),
+    ],
+)
+def test_bad_list_of_levels_is_named(settings, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        Scheme(**settings)

@@ -1,6 +1,7 @@
 """Downsets of levels, and the combination formula that each one has."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from math import inf
 from operator import index
 
 from gridquorum.errors import InputError
@@ -17,8 +18,8 @@ def step(level: Level, axis: int, by: int) -> Level:
     return (*level[:axis], level[axis] + by, *level[axis + 1 :])
 
 
-def downset(levels: Iterable[Level], min_level: Level) -> list[Level]:
-    """Every l with `min_level` <= l <= one of `levels`, sorted.
+def downset(levels: Iterable[Level], min_level: Level, limit: float = inf) -> list[Level]:
+    """Every l with `min_level` <= l <= one of `levels`, sorted. Over `limit` are refused.
 
     >>> downset([(1, 2), (2, 1)], (1, 1))
     [(1, 1), (1, 2), (2, 1)]
@@ -31,6 +32,11 @@ def downset(levels: Iterable[Level], min_level: Level) -> list[Level]:
         while layer:
             layer = {step(level, axis, -1) for level in layer if level[axis] > least} - found
             found |= layer
+            if len(found) > limit:
+                raise InputError(
+                    f"the downset from min_level {list(min_level)} has more than {limit:,} levels; "
+                    "give lower levels or raise min_level"
+                )
     return sorted(found)
 
 
