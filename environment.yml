@@ -14,9 +14,11 @@ dependencies:
   - pip:
       - highspy==1.16.1
       - msgspec==0.23.0
+      - netCDF4==1.7.6
       - psutil==7.2.2
       - pyzmq==27.3.0
       - rich==15.0.0
+      - scipy==1.18.1
       - xxhash==4.1.0
       # Plots, tests and checks
       - hypothesis==6.179.0
@@ -27,5 +29,4 @@ dependencies:
       - pytest-mpi==0.6
       - pytest-timeout==2.4.0
       - ruff==0.17.8
-      - scipy==1.18.1
       - types-psutil==7.2.2.20261223

@@ -11,23 +11,25 @@ from typing import Any
 
 import msgspec
 
+from gridquorum.job.command import Command
 from gridquorum.job.schema import GridTable, SolverTable
 
 __all__ = ["changes", "digests", "identify"]
 
 # These keys do not change the answers.
-_HOW_TO_RUN = ("cost",)
+_HOW_TO_RUN = ("cost", "launcher", "check_launcher")
 
 
 def identify(grid: GridTable, solver: SolverTable, folder: Path) -> dict[str, str]:
-    """The identity of a combination job."""
+    """The identity of a combination job, with a command's program, inputs and templates."""
     settings = {
         f"{name}.{key}": value
         for name, table in (("grid", grid), ("solver", solver))
         for key, value in msgspec.to_builtins(table).items()
         if key not in _HOW_TO_RUN
     }
-    return digests(settings, folder)
+    files = _command_digests(Command.find(solver, folder)) if solver.command else {}
+    return digests(settings, folder) | files
 
 
 def digests(settings: dict[str, Any], folder: Path) -> dict[str, str]:
@@ -47,6 +49,24 @@ def digests(settings: dict[str, Any], folder: Path) -> dict[str, str]:
 def changes(before: dict[str, str], after: dict[str, str]) -> str:
     """The names of what differs between two identities, or nothing."""
     return ", ".join(sorted(key for key in before | after if before.get(key) != after.get(key)))
+
+
+def _command_digests(command: Command) -> dict[str, str]:
+    found = {}
+    for name, source in command.sources.items():
+        root = source.parent
+        paths = _with_imports(source, root, set()) if source.suffix == ".py" else _within(source)
+        for path in paths:
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            found[str(Path(name).parent / path.relative_to(root))] = digest
+    return found
+
+
+def _within(source: Path) -> Iterator[Path]:
+    """A file, or those of a folder but for the caches that Python leaves there as it runs."""
+    paths = source.rglob("*") if source.is_dir() else [source]
+    return (path for path in paths if path.is_file() and path.parent.name != "__pycache__")
 
 
 def _texts(value: Any) -> Iterator[str]:

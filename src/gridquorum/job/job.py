@@ -14,14 +14,17 @@ from msgspec.structs import replace
 
 from gridquorum.errors import InputError
 from gridquorum.job.code import check_reference
+from gridquorum.job.command import command_keys_set
 from gridquorum.job.mapreduce import MapReduceTable, complete
 from gridquorum.job.schema import FaultsTable, GridTable, PoolTable, SolverTable
 from gridquorum.job.tables import read_table, show, unknown
 
-__all__ = ["BUILT_IN", "Job"]
+__all__ = ["ADAPTER", "BUILT_IN", "Job"]
 
 BUILT_IN = {"advection": "gridquorum.solvers.advection"}
 """The solvers that go by a bare name. Each module has `solve`, `check` and `cost`."""
+ADAPTER = "gridquorum.solvers.command:Program"
+"""What runs a `command`. It has `solve` and `check`."""
 
 _TABLES: dict[str, Any] = {
     "grid": GridTable,
@@ -126,6 +129,15 @@ class Job:
 
     def _check_solver(self, mistakes: list[str]) -> None:
         use = self.solver.use.strip()
+        if bool(use) == bool(self.solver.command.strip()):
+            key, fault = ("command", "use is set too") if use else ("use", "it is missing")
+            mend = 'write either use = "heat.py:solve" or command = "./solver {nx} {ny} {out}"'
+            mistakes.append(f"solver.{key}: {fault}; {mend}")
+            return
+        if not use:
+            return
+        for key in command_keys_set(self.solver):
+            mistakes.append(f"solver.{key}: this key is for a command; remove it")
         if use.lower() in BUILT_IN:
             object.__setattr__(self, "solver", replace(self.solver, use=use.lower()))
         elif ":" not in use:

@@ -4,7 +4,15 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-__all__ = ["DURATIONS", "FaultsTable", "GridTable", "Mode", "PoolTable", "SolverTable"]
+__all__ = [
+    "DURATIONS",
+    "CommandKeys",
+    "FaultsTable",
+    "GridTable",
+    "Mode",
+    "PoolTable",
+    "SolverTable",
+]
 
 Mode = Literal["auto", "spawn", "static"]
 _Points = Literal["periodic", "vertex", "interior"]
@@ -18,6 +26,8 @@ _Seconds = Annotated[
 _Function = Annotated[str, Meta(description='"file.py:function" or "package.module:function"')]
 _Name = Annotated[str, Meta(min_length=1)]
 _Switch = Annotated[bool, Meta(description="true or false")]
+_File = Annotated[str, Meta(description='the name of a file, such as "u.dat"')]
+_Files = Annotated[tuple[_Name, ...], Meta(description='a list of paths, such as ["mesh.dat"]')]
 _NEVER = float("inf")
 
 
@@ -39,12 +49,32 @@ class GridTable(Struct, frozen=True, kw_only=True):
     ] = 1
 
 
-class SolverTable(Struct, frozen=True, kw_only=True):
-    """What solves one grid."""
+class CommandKeys(Struct, frozen=True, kw_only=True):
+    """The keys of `[solver]` that run an unmodified program, and read its output."""
+
+    command: Annotated[str, Meta(description='text such as "./solver {nx} {ny} {out}"')] = ""
+    inputs: _Files = ()
+    templates: _Files = ()
+    stdin: _File = ""
+    launcher: Annotated[str | None, Meta(description='text such as "srun -n {ranks}"')] = None
+    check_launcher: _Switch = True
+    output: _File = ""
+    format: Annotated[str, Meta(description='the name of a format, such as "npy"')] = ""
+    axes: Annotated[tuple[str, ...] | None, Meta(description='a list such as ["y", "x"]')] = None
+    dataset: Annotated[str | int | None, Meta(description="a name, or a record's number")] = None
+    dtype: Annotated[str, Meta(description='a NumPy type, such as "float32" or ">f8"')] = "float64"
+    skip: Annotated[int, Meta(ge=0, description="a whole number from 0")] = 0
+    header: Annotated[tuple[str, ...], Meta(description='a list such as ["nx", "ny"]')] = ()
+    columns: Annotated[tuple[str, ...], Meta(description='a list such as ["x", "y", "value"]')] = ()
+    split: Annotated[tuple[str, ...], Meta(description='a list of axes, such as ["y"]')] = ()
+
+
+class SolverTable(CommandKeys, frozen=True, kw_only=True):
+    """What solves one grid: a function that `use` names, or a `command`."""
 
     use: Annotated[
         str, Meta(description='"advection", "file.py:function" or "package.module:function"')
-    ]
+    ] = ""
     options: Annotated[dict[str, Any], Meta(description="a table, such as { end_time = 0.5 }")] = {}
     cost: Annotated[
         str | None, Meta(description='"file.py:function" of the level, or an earlier result file')

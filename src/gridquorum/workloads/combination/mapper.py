@@ -31,12 +31,13 @@ class GridMapper:
 
     @cached_property
     def _solve(self) -> Callable[..., Any]:
-        setup, module = self._setup, self._problem.built_in
+        setup = self._setup
         # A cohort that starts late must not solve with other code than the first ones did.
-        present = identify(setup.grid, setup.solver, Path(setup.folder))
+        present = identify(setup.grid, setup.solver, folder := Path(setup.folder))
         if changed := changes(setup.identity, present):
             raise Malformed(f"{changed} changed during the run: undo that, and resume")
-        return module.solve if module else load_function(self._problem.solver.use)
+        own = self._problem.program(folder) if setup.solver.command else self._problem.built_in
+        return own.solve if own else load_function(setup.solver.use)
 
     def compute(self, task: Level, comm: Any, progress: Callable[[float], None]) -> list[Piece]:
         solver, shape = self._problem.solver, self._problem.answer_shape(task)
@@ -57,7 +58,7 @@ class GridMapper:
         except SolveError as error:
             raise TaskError(str(error)) from None
         except InputError as error:
-            if self._problem.built_in or isinstance(error, BlockError):
+            if self._problem.built_in or solver.command or isinstance(error, BlockError):
                 raise Malformed(str(error)) from None
             raise
         return to_pieces(context, shape, rank)

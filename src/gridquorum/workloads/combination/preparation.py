@@ -30,6 +30,9 @@ class GridPreparation:
         self._job, self.pool = job, job.pool
         problem = Problem(job.grid, job.solver)
         problem.check(job.folder, resources.memory)
+        if job.solver.command:
+            coarsest = problem.grid(problem.scheme.min_level)
+            problem.program(job.folder).check(coarsest, job.pool.ranks)
         self._timings = self._earlier_timings(len(problem.axes))
         self.tasks: Sequence[Level] = problem.scheme.grids
         self.identity = identify(job.grid, job.solver, job.folder)

@@ -1,6 +1,7 @@
 """A job's scheme, axes and solver, and the checks on them that need no MPI."""
 
 import importlib
+import pkgutil
 from functools import cache, cached_property
 from math import prod
 from pathlib import Path
@@ -15,7 +16,7 @@ from gridquorum.grids.axes import Axis, Level, make_axes
 from gridquorum.grids.formula import maximal
 from gridquorum.grids.partition import Share, shares
 from gridquorum.grids.scheme import Scheme
-from gridquorum.job.job import BUILT_IN
+from gridquorum.job.job import ADAPTER, BUILT_IN
 from gridquorum.job.schema import GridTable, SolverTable
 from gridquorum.job.solver import Grid
 
@@ -42,6 +43,10 @@ class Problem:
         """The solver's module, unless it is the user's."""
         name = BUILT_IN.get(self.solver.use)
         return importlib.import_module(name) if name else None
+
+    def program(self, folder: Path) -> Any:
+        """The adapter for the job's command, whose paths are relative to `folder`."""
+        return pkgutil.resolve_name(ADAPTER)(self.solver, folder, len(self.axes))
 
     def shape(self, level: Level) -> tuple[int, ...]:
         """The points along each axis of a grid."""
