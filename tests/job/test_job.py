@@ -47,7 +47,12 @@ def test_a_file_as_people_type_it_gives_the_clean_file_s_job(read, typed):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("max_level", "max_levels", ["grid.max_levels", 'did you mean "max_level"', "missing"]),
+        ("max_level", "max_levels", ["grid.max_levels", 'did you mean "max_level"']),
+        ("max_level = [6, 6]", "", ["grid.max_level", "missing"]),
+        ("[6, 6]", "6\nlevels = [[2, 5], [4, 2]]", ["grid.max_level", "levels reach [4, 5]"]),
+        ('use = "heat.py:solve"', "", ["solver.use", "missing", "command ="]),
+        ("[faults]", 'command = "./a"\n[faults]', ["solver.command", "use is set too"]),
+        ("[faults]", 'axes = ["y", "x"]\n[faults]', ["solver.axes", "for a command"]),
         ("[faults]", "[fault]", ["fault:", 'did you mean "faults"']),
         ("[6, 6]", "[6.5, 6]", ["grid.max_level", "[6.5, 6]", "whole number"]),
         ("[6, 6]", "[true, 6]", ["grid.max_level", "[true, 6]"]),
@@ -119,3 +124,9 @@ def test_the_form_of_the_answer_counts_for_the_identity(read, line):
     before, after = identity_of(read(CLEAN)), identity_of(read(with_solver_keys(line)))
     assert changes(before, after) == f"solver.{line.split()[0]}"
     assert identity_of(read(CLEAN + "check_order = false")) == before
+
+
+def test_listed_levels_give_the_range_and_survive_a_round_trip(read):
+    job = read(CLEAN.replace("min_level = [2, 2]\nmax_level = [6, 6]", "levels = [[2, 5], [4, 3]]"))
+    assert (job.grid.min_level, job.grid.max_level) == ((2, 3), (4, 5))
+    assert Job(folder=job.folder, **job.tables()) == job

@@ -146,21 +146,33 @@ class Job:
             mistakes.append(f"solver.use: found {show(use)}; {mend}")
 
     def _complete_grid(self, mistakes: list[str]) -> None:
-        grid = self.grid
-        per_axis = (grid.min_level, grid.max_level, grid.points, grid.box, grid.base)
-        dimension = next((len(value) for value in per_axis if isinstance(value, tuple)), None)
-        if dimension is None:
-            mend = "write one number for each axis, such as [2, 2]"
-            mistakes.append(f"grid.min_level: found {grid.min_level}; {mend}")
-            return
         is_built_in, is_value = self.solver.use in BUILT_IN, self.solver.returns == "value"
-        if grid.points is None and not (is_built_in or is_value):
-            mend = 'write "periodic", "vertex" or "interior", as your solver places them'
+        if self.grid.points is None and not (is_built_in or is_value):
+            mend = 'write "periodic", "vertex", "interior" or "cell", as your solver places them'
             mistakes.append(f"grid.points: it is missing; {mend}")
-        low, high = ((n,) * dimension if isinstance(n, int) else n for n in per_axis[:2])
+        grid = _with_range(self.grid, mistakes)
         points = grid.points or ("periodic" if is_built_in else "vertex")
-        grid = replace(grid, min_level=low, max_level=high, points=points)
-        object.__setattr__(self, "grid", grid)
+        object.__setattr__(self, "grid", replace(grid, points=points))
+
+
+def _with_range(grid: GridTable, mistakes: list[str]) -> GridTable:
+    """The table with a `min_level` and a `max_level` for each axis."""
+    by_axis = list(zip(*grid.levels, strict=False))
+    least, most = tuple(map(min, by_axis)) or None, tuple(map(max, by_axis)) or None
+    low = least if grid.min_level is None else grid.min_level
+    high = most if grid.max_level is None else grid.max_level
+    per_axis = (most, low, high, grid.points, grid.box, grid.base)
+    dimension = next((len(value) for value in per_axis if isinstance(value, tuple)), None)
+    if low is None or high is None or dimension is None:
+        key, value = ("max_level", high) if low is not None and high is None else ("min_level", low)
+        found = "it is missing" if value is None else f"found {value}"
+        mistakes.append(f"grid.{key}: {found}; write one number for each axis, such as [2, 2]")
+        return grid
+    low, high = ((n,) * dimension if isinstance(n, int) else n for n in (low, high))
+    if most and high != most:
+        mend = f"grid.levels reach {show(most)}, so leave it out"
+        mistakes.append(f"grid.max_level: found {show(high)}; {mend}")
+    return replace(grid, min_level=low, max_level=high)
 
 
 def _answer_mistakes(solver: SolverTable) -> Iterator[str]:

@@ -15,9 +15,13 @@ __all__ = [
 ]
 
 Mode = Literal["auto", "spawn", "static"]
-_Points = Literal["periodic", "vertex", "interior"]
+_Points = Literal["periodic", "vertex", "interior", "cell"]
 _Levels = Annotated[
-    tuple[int, ...] | int, Meta(description="a whole number for each axis, such as [2, 2]")
+    tuple[int, ...] | int | None, Meta(description="a whole number for each axis, such as [2, 2]")
+]
+_LevelList = Annotated[
+    tuple[Annotated[tuple[int, ...], Meta(min_length=1)], ...],
+    Meta(description="a list of levels, such as [[2, 5], [4, 3]]"),
 ]
 _Count = Annotated[int, Meta(ge=1, le=100_000, description="a whole number from 1 to 100000")]
 _Seconds = Annotated[
@@ -34,11 +38,13 @@ _NEVER = float("inf")
 class GridTable(Struct, frozen=True, kw_only=True):
     """The scheme, and where the points of its grids lie."""
 
-    min_level: _Levels
-    max_level: _Levels
+    min_level: _Levels = None
+    max_level: _Levels = None
+    levels: _LevelList = ()
+    exclude: _LevelList = ()
     points: Annotated[
         _Points | tuple[_Points, ...] | None,
-        Meta(description='"periodic", "vertex" or "interior", or a list with one for each axis'),
+        Meta(description='"periodic", "vertex", "interior" or "cell", or one for each axis'),
     ] = None
     box: Annotated[
         tuple[tuple[float, float], ...] | None,

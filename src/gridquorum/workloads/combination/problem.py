@@ -31,7 +31,8 @@ class Problem:
         assert grid.points
         self.solver = solver
         try:
-            self.scheme = Scheme(grid.min_level, grid.max_level)
+            high, listed = (None, grid.levels) if grid.levels else (grid.max_level, None)
+            self.scheme = Scheme(grid.min_level, high, levels=listed, exclude=grid.exclude)
             self.axes = make_axes(len(grid.min_level), grid.points, grid.box, grid.base)
             self.points = self.scheme.points(self.axes)
         except InputError as error:
@@ -65,13 +66,7 @@ class Problem:
         """The points of the coarsest grid, within a block of this grid that begins at `offset`."""
         if self.solver.returns == "value":
             return ()
-        strides = (
-            1 << own - least for own, least in zip(level, self.scheme.min_level, strict=True)
-        )
-        return tuple(
-            slice(-(axis.nodes(own).start + start) % stride, None, stride)
-            for axis, own, start, stride in zip(self.axes, level, offset, strides, strict=True)
-        )
+        return tuple(map(_common, self.axes, level, self.scheme.min_level, offset))
 
     def shares(self, count: int) -> list[Share]:
         """The part of the domain that each of `count` reducers owns."""
@@ -99,8 +94,15 @@ class Problem:
                 f"of the {memory / 2**30:,.1f} GiB of memory; lower max_level"
             )
         if self.built_in:
-            grids_to_check = [self.grid(level) for level in maximal(self.scheme.levels)]
+            grids_to_check = [self.grid(level) for level in maximal(self.scheme.solvable)]
             self.built_in.check(grids_to_check, self.solver.options, folder)
+
+
+def _common(axis: Axis, level: int, least: int, start: int) -> slice:
+    """Cell-centred grids share no point, so there the cell beside each coarse centre stands in."""
+    stride = 1 << level - least
+    first = stride // 2 if axis.points == "cell" else -axis.nodes(level).start
+    return slice((first - start) % stride, None, stride)
 
 
 def _coordinates(axis: Axis, level: int) -> NDArray[Any]:
