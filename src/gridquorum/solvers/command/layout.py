@@ -57,7 +57,7 @@ class Layout:
 
         Other numbers of times or fields are no accident of one try, so the caller refuses those.
         """
-        of_grid = {axis: n for axis, n in lengths.items() if isinstance(axis, int)}
+        of_grid: dict[Axis, int] = {axis: n for axis, n in lengths.items() if isinstance(axis, int)}
         times = dict(zip(self.axes, shape, strict=False)).get("time", inf)
         if _fits(self.axes, shape, of_grid) and times >= lengths.get("time", 0):
             return

@@ -101,7 +101,7 @@ class Problem:
 def _common(axis: Axis, level: int, least: int, start: int) -> slice:
     """Cell-centred grids share no point, so there the cell beside each coarse centre stands in."""
     stride = 1 << level - least
-    first = stride // 2 if axis.points == "cell" else -axis.nodes(level).start
+    first = stride // 2 if str(axis.points) == "cell" else -axis.nodes(level).start
     return slice((first - start) % stride, None, stride)
 
 
