@@ -1,8 +1,8 @@
-"""Hierarchization against the hat basis written out as a matrix."""
+"""Hierarchization against each basis written out as a matrix."""
 
 import numpy as np
 import pytest
-from grids.grid_cases import cases, hats, seeded
+from grids.grid_cases import cases, hats, is_plain, lift, seeded, times
 from hypothesis import given
 
 from gridquorum.errors import InputError
@@ -18,17 +18,30 @@ def hierarchical_hats(axis, level):
     return basis
 
 
+def lifted(axis, level):
+    """The inverse of the matrix that lifts a line down to level 0, a surplus at its odd node."""
+    values = np.eye(axis.size(level))
+    rows = np.empty_like(values)
+    for step in 2 ** np.arange(level):
+        values, rows[step :: 2 * step] = lift(axis, values)
+    rows[:: 2**level] = values
+    return np.linalg.inv(rows)
+
+
 @seeded
 @given(cases())
-def test_surpluses_are_the_coefficients_of_the_hierarchical_hats(case):
+def test_surpluses_are_the_coefficients_of_the_hierarchical_functions(case):
     level = max(case.formula)
-    surpluses = values = case.array(level)
-    for index, axis in enumerate(case.axes):
-        basis = hierarchical_hats(axis, level[index])
-        values = np.moveaxis(np.tensordot(basis, values, (1, index)), 0, index)
-    points, base = zip(*((axis.points, axis.base) for axis in case.axes), strict=True)
-    assert np.allclose(dehierarchize(surpluses, level, points, base=base), values)
-    assert np.allclose(hierarchize(values, level, points, base=base), surpluses)
+    pairs = zip(case.axes, level, strict=True)
+    functions = [
+        (hierarchical_hats if is_plain(axis) else lifted)(axis, own) for axis, own in pairs
+    ]
+    surpluses = case.array(level)
+    values = times(functions, surpluses)
+    names = "points", "base", "basis"
+    settings = {name: [getattr(axis, name) for axis in case.axes] for name in names}
+    assert np.allclose(dehierarchize(surpluses, level, **settings), values)
+    assert np.allclose(hierarchize(values, level, **settings), surpluses)
 
 
 def test_parabola_has_surpluses_of_the_squared_spacing():

@@ -7,7 +7,15 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
-from grids.grid_cases import cases, levels_between, local_array, regular_formula, seeded
+from grids.grid_cases import (
+    cases,
+    levels_between,
+    local_array,
+    regular_formula,
+    seeded,
+    times,
+    transfer,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -42,13 +50,11 @@ def test_sampling_a_local_array_gives_that_of_the_sampled_grid(case, count, data
     fine = max(case.formula)
     coarse = data.draw(levels_between(case.min_level, fine))
     grid = case.array(fine)
-    shared = [
-        np.searchsorted(axis.coordinates(high), axis.coordinates(low) - 1e-9)
-        for axis, high, low in zip(case.axes, fine, coarse, strict=True)
-    ]
+    expected = times(list(map(transfer, case.axes, fine, coarse)), grid)
     for share in shares(case.axes, case.min_level, case.max_level, count):
         sampled = share.sample(local_array(share, fine, grid), fine, coarse)
-        assert np.array_equal(sampled, local_array(share, coarse, grid[np.ix_(*shared)]))
+        assert sampled.shape == share.shape(coarse) + case.fields
+        assert np.allclose(sampled, local_array(share, coarse, expected), rtol=0, atol=1e-11)
 
 
 def test_single_share_copies_nothing():

@@ -39,7 +39,7 @@ def ones():
 @given(cases(), st.data())
 def test_grid_of_any_level_holds_the_sum_of_interpolants(case, data):
     level = data.draw(levels_between([0] * len(case.axes), [own + 1 for own in case.max_level]))
-    grid, exact = case.combine().to_grid(level), case.exact(coordinates(case.axes, level))
+    grid, exact = case.combine().to_grid(level), case.grid(level)
     assert (grid.shape, grid.dtype) == (exact.shape, exact.dtype)
     assert np.allclose(grid, exact)
 

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridquorum.errors import InputError
+from gridquorum.grids.bases import BASES, Filters
 
 __all__ = ["Axes", "Axis", "Level", "Points", "make_axes"]
 
 Level = tuple[int, ...]
-Points = Literal["periodic", "vertex", "interior"]
+Points = Literal["periodic", "vertex", "interior", "cell"]
 
 
 @dataclass(frozen=True)
@@ -22,21 +23,37 @@ class Axis:
     """One axis of every grid. Level l cuts `box` into `base * 2**l` cells.
 
     The cells' edges are the *nodes*, numbered from 0 at the low end. A `vertex` axis stores
-    them all, a `periodic` one all but the last, and an `interior` one neither end.
+    them all, a `periodic` one all but the last, and an `interior` one neither end. A `cell` axis
+    has a value at each cell's centre, and numbers it as the cell's lower node.
     """
 
     points: Points
     base: int = 1
     box: tuple[float, float] = (0.0, 1.0)
+    basis: str = "hat"
 
     def __post_init__(self) -> None:
-        if self.points not in get_args(Points):
-            words = ", ".join(map(repr, get_args(Points)))
-            raise InputError(f"points is {self.points!r}: use one of {words}")
+        _check_word("points", self.points, get_args(Points))
+        _check_word("basis", self.basis, tuple(BASES))
+        if self.points == "interior" and self.conserves:
+            raise InputError(
+                f"basis is {self.basis!r} on an 'interior' axis, whose zero boundary can hold no "
+                "mass: use 'hat' for that axis, or 'vertex' points"
+            )
         if not isinstance(self.base, Integral) or self.base < 1:
             raise InputError(f"base is {self.base!r}: use a whole number of cells, at least 1")
         object.__setattr__(self, "base", int(self.base))
         object.__setattr__(self, "box", _interval(self.box))
+
+    @property
+    def filters(self) -> Filters:
+        """The stencils between one level and the next."""
+        return BASES[self.basis].cells if self.points == "cell" else BASES[self.basis].nodes
+
+    @property
+    def conserves(self) -> bool:
+        """Whether the basis gives every grid the same mass."""
+        return BASES[self.basis].conserves
 
     def cells(self, level: int) -> int:
         """The number of cells."""
@@ -51,16 +68,55 @@ class Axis:
         nodes = self.nodes(level)
         return nodes.stop - nodes.start
 
-    def stored(self, level: int, node: int) -> int | None:
-        """The stored node that has this node's value, or None on a boundary that is zero."""
-        if self.points == "periodic":
-            return node % self.cells(level)
-        return node if node in self.nodes(level) else None
+    def resolve(self, level: int, node: int) -> list[tuple[int, float]]:
+        """Any node's value, as weights of stored nodes.
+
+        Beyond its ends a `periodic` axis wraps, a `vertex` one is mirrored, which keeps the mass,
+        an `interior` one is zero, and a `cell` one goes on in a straight line.
+        """
+        cells = self.cells(level)
+        if node in self.nodes(level):
+            return [(node, 1.0)]
+        if self.points == "interior":
+            return []
+        if self.points == "vertex":
+            return [(cells - abs(node % (2 * cells) - cells), 1.0)]
+        if self.points == "periodic" or cells == 1:
+            return [(node % cells, 1.0)]
+        left = 0 if node < 0 else cells - 2
+        return [(left, left + 1.0 - node), (left + 1, float(node - left))]
+
+    @property
+    def stagger(self) -> float:
+        """How far a point lies above its node, in cells."""
+        return 0.5 if self.points == "cell" else 0.0
 
     def coordinates(self, level: int) -> NDArray[np.float64]:
         """The points, in ascending order."""
         nodes = self.nodes(level)
-        return np.linspace(*self.box, self.cells(level) + 1)[nodes.start : nodes.stop]
+        edges, spacing = np.linspace(*self.box, self.cells(level) + 1, retstep=True)
+        return edges[nodes.start : nodes.stop] + self.stagger * spacing
+
+    @property
+    def extent(self) -> str:
+        """What `admits` asks of a coordinate, in words."""
+        return "finite" if self.points == "periodic" else f"within {list(self.box)}"
+
+    def admits(self, x: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Which coordinates the interpolant has a value at."""
+        low, high = self.box
+        if self.points == "periodic":
+            with np.errstate(over="ignore"):
+                return np.isfinite((x - low) / (high - low))
+        # A boundary point that the caller computed may be off by rounding.
+        slack = 4 * math.ulp(max(abs(low), abs(high)))
+        return (x >= low - slack) & (x <= high + slack)
+
+    def to_unit(self, x: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Admitted coordinates, scaled to [0, 1]. A periodic axis wraps around."""
+        low, high = self.box
+        scaled = (x - low) / (high - low)
+        return scaled - np.floor(scaled) if self.points == "periodic" else scaled.clip(0, 1)
 
 
 Axes = tuple[Axis, ...]
@@ -71,12 +127,18 @@ def make_axes(
     points: str | Sequence[str],
     box: Sequence[Sequence[float]] | None = None,
     base: int | Sequence[int] | None = None,
+    basis: str | Sequence[str] = "hat",
 ) -> Axes:
-    """Axes from a user's settings. One word of `points`, or one `base`, serves every axis."""
+    """Axes from a user's settings. One `points`, `base` or `basis` serves every axis."""
     words = _per_axis("points", points, dimension)
     bases = _per_axis("base", 1 if base is None else base, dimension)
     boxes = _per_axis("box", [(0.0, 1.0)] * dimension if box is None else box, dimension)
-    return tuple(map(Axis, words, bases, boxes))
+    return tuple(map(Axis, words, bases, boxes, _per_axis("basis", basis, dimension)))
+
+
+def _check_word(name: str, word: Any, words: tuple[str, ...]) -> None:
+    if word not in words:
+        raise InputError(f"{name} is {word!r}: use one of {', '.join(map(repr, words))}")
 
 
 def _per_axis(name: str, setting: Any, dimension: int) -> list[Any]:

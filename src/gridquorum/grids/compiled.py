@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-__all__ = ["Floats", "Ints", "helper", "kernel", "readonly", "unsigned"]
+__all__ = ["Floats", "Ints", "helper", "kernel", "outlined", "readonly", "unsigned"]
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -15,6 +15,12 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # numba tests every signed index for wrap-around, which keeps loops from being vectorized.
 unsigned = np.uint64
+_INNER = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: _Function) -> _Function:
@@ -29,12 +35,19 @@ def kernel(function: _Function) -> _Function:
 
 def helper(function: _Function) -> _Function:
     """Compile into each calling kernel, where constant arguments simplify its loops."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(_Function, numba.njit(error_model="numpy", _nrt=False, **options)(function))
+    return cast(_Function, numba.njit(forceinline=True, **_INNER)(function))
+
+
+def outlined(function: _Function) -> _Function:
+    """Compile for kernels to call, without a copy in each."""
+    return cast(_Function, numba.njit(**_INNER)(function))
 
 
 def readonly(array: NDArray[Any], dtype: DTypeLike | None = None) -> Floats:
-    """An array's values as flat, read-only floats, so that one signature serves every input."""
+    """An array's values as flat, read-only floats, so that one signature serves every input.
+
+    A contiguous array of floats is not copied, so the sweeps can write to it by its address.
+    """
     flat = np.ascontiguousarray(array, dtype).reshape(-1)
     flat = (flat if flat.flags.aligned else flat.copy()).view(np.float64)
     flat.setflags(write=False)

@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gridquorum.grids.axes import Level
-from gridquorum.grids.compiled import Floats, kernel, readonly, unsigned
+from gridquorum.grids.bases import COARSE, FINE, Tap
+from gridquorum.grids.compiled import Floats, readonly
 from gridquorum.grids.estimate import corners
 from gridquorum.grids.inputs import check_grids, check_level, zeros_for
+from gridquorum.grids.nodes import Nodes
 from gridquorum.grids.partition import Share
+from gridquorum.grids.programs import Line, Program, tabulate
 from gridquorum.grids.spans import Span
+from gridquorum.grids.stencils import Layout, Step, Sum
+from gridquorum.grids.sweeps import ARRAY, SLAB, WORK, along
 
 __all__ = ["difference_norm"]
 
@@ -23,8 +29,8 @@ _SLAB = 1 << 15
 def difference_norm(share: Share, arrays: Mapping[Level, ArrayLike], level: Level) -> float:
     """A share's term of the mean of |D_l| over the domain and the fields. The terms add up.
 
-    D_l is the sum over z in {0, 1}^d of (-1)^|z| u_(l-z), interpolated to level l, without the
-    levels below the scheme's minimum. The mean is by the trapezoidal rule.
+    D_l is the sum over z in {0, 1}^d of (-1)^|z| u_(l-z), prolonged to level l, without the
+    levels below the scheme's minimum. The mean is by the trapezoidal rule, or that of the cells.
     """
     level = check_level(level, len(share.spans))
     spans = list(zip(share.spans, level, strict=True))
@@ -49,31 +55,29 @@ def _difference(
         return grids[level]
     axis, nodes = len(box) - 1, box[-1]
     span, own = share.spans[axis], level[axis]
-    fine, first = _difference(share, grids, level, box[:-1]), span.position(own, nodes.start)
+    fine, first = _difference(share, grids, level, box[:-1]), span.held[own].before(nodes.start)
     if own == span.min_level:
         return fine[(slice(None),) * axis + (slice(first, first + len(nodes)),)]
     coarse = _difference(share, grids, (*level[:axis], own - 1, *level[axis + 1 :]), box[:-1])
     out = np.empty((*fine.shape[:axis], len(nodes), *fine.shape[axis + 1 :]), fine.dtype)
     outer = math.prod(fine.shape[:axis])
     inner = math.prod(fine.shape[axis + 1 :]) * fine.itemsize // 8
-    _subtract(
-        readonly(fine),
-        readonly(coarse),
-        out.reshape(-1).view(np.float64),
-        (outer, fine.shape[axis], coarse.shape[axis], inner),
-        (nodes.start, nodes.stop, first - nodes.start),
-        _coarse_positions(span, own - 1),
-    )
+    buffers = readonly(fine), readonly(coarse), readonly(out)
+    along(*_subtraction(span, own, nodes), *buffers, outer, inner)
     return out
 
 
-def _coarse_positions(span: Span, level: int) -> tuple[int, int, int, int, int]:
-    """The owned nodes, the position of one less its number, and the positions to either side."""
-    nodes = span.owned(level)
-    before, first, after = (
-        span.position(level, node) for node in (nodes.start - 1, nodes.start, nodes.stop)
-    )
-    return nodes.start, nodes.stop, first - nodes.start, before, after
+@lru_cache(maxsize=4096)
+def _subtraction(span: Span, level: int, nodes: range) -> Program:
+    """Fills a slab with those nodes of the array, less the prolonged values of the work."""
+    step, filters, out = Step(span.axis, level), span.axis.filters, Layout(SLAB, Nodes.of(nodes))
+    sources = {FINE: Layout(ARRAY, span.held[level]), COARSE: Layout(WORK, span.held[level - 1])}
+    sums: list[Sum] = []
+    for parity, stencil in enumerate([filters.even, filters.odd]):
+        less = [tap._replace(weight=-tap.weight) for tap in stencil if tap.source == COARSE]
+        rows, target = out.nodes.halves(parity), out.every_other(parity)
+        sums += step.sums((*less, Tap(FINE, parity, 1.0)), rows, target, sources)
+    return tabulate([Line((span.sizes[level], span.sizes[level - 1], len(nodes)), sums)])
 
 
 def _trapezoid(values: Floats, share: Share, level: Level, box: list[range]) -> float:
@@ -83,30 +87,3 @@ def _trapezoid(values: Floats, share: Share, level: Level, box: list[range]) -> 
             if axis.points == "vertex" and end in nodes:
                 values[(slice(None),) * index + (end - nodes.start,)] *= 0.5
     return float(values.sum())
-
-
-@kernel
-def _subtract(
-    fine: Floats,
-    coarse: Floats,
-    out: Floats,
-    shape: tuple[int, int, int, int],
-    nodes: tuple[int, int, int],
-    coarse_positions: tuple[int, int, int, int, int],
-) -> None:
-    """Along the middle of three axes, the fine values less the interpolated coarse ones."""
-    outer, fine_size, coarse_size, inner = shape
-    start, stop, shift = nodes
-    low, high, coarse_shift, before, after = coarse_positions
-    to = 0
-    for line in range(outer):
-        for node in range(start, stop):
-            left, right = node >> 1, (node + 1) >> 1
-            left = before if left < low else left + coarse_shift
-            right = after if right >= high else right + coarse_shift
-            at, origin = (line * fine_size + node + shift) * inner, line * coarse_size
-            for i in range(inner):
-                one = coarse[unsigned((origin + left) * inner + i)] if left >= 0 else 0.0
-                two = coarse[unsigned((origin + right) * inner + i)] if right >= 0 else 0.0
-                out[unsigned(to + i)] = fine[unsigned(at + i)] - 0.5 * (one + two)
-            to += inner

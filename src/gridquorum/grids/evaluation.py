@@ -1,7 +1,7 @@
 """Evaluates a sparse grid's interpolant at scattered points."""
 
-import math
 import os
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -12,37 +12,47 @@ from gridquorum.errors import InputError
 from gridquorum.grids.axes import Axes
 from gridquorum.grids.blocks import Blocks
 from gridquorum.grids.compiled import Floats, Ints, helper, kernel, readonly, unsigned
+from gridquorum.grids.hats import Hats
 
 __all__ = ["evaluate"]
 
 # Points that visit the blocks together: enough to vectorize, few enough to stay in cache.
 _BATCH = 256
+# Points whose hats are found together. No power of two, or the rows would share cache sets.
+_CHUNK = 4040
 # Visits of a point to a block that repay the start of a thread.
 _THREAD_WORK = 200_000
-_CELLS, _FIRST, _SIZE, _WRAPS, _HEIGHT = range(5)
+# For each hat: its level's number of functions, and whether the next hat is a level higher.
+_SIZE, _CLIMBS = range(2)
 
 
 def evaluate(
-    axes: Axes, blocks: Blocks, surpluses: NDArray[Any], points: ArrayLike
+    axes: Axes,
+    finders: Sequence[Callable[[Floats], Hats]],
+    blocks: Blocks,
+    surpluses: NDArray[Any],
+    points: ArrayLike,
 ) -> NDArray[Any]:
     """The values at (n, d) points, on every core that the process may use."""
     unit = _in_unit_box(axes, points)
-    values = np.zeros((len(unit), *surpluses.shape[1:]), surpluses.dtype)
+    count = unit.shape[1]
+    values = np.zeros((count, *surpluses.shape[1:]), surpluses.dtype)
     if not values.size:
         return values
-    table, flat = _axis_table(axes, blocks), readonly(surpluses)
-    out = values.reshape(len(unit), -1).view(np.float64)
+    flat, out = readonly(surpluses), values.reshape(count, -1).view(np.float64)
 
-    def fill(some: Floats, their_values: Floats) -> None:
-        _evaluate(some, table, blocks.above, blocks.offsets, flat, their_values)
+    def fill(start: int) -> None:
+        some = slice(start, start + _CHUNK)
+        hats = [find(column[some]) for find, column in zip(finders, unit, strict=True)]
+        _evaluate(*_tables(hats), blocks.above, blocks.offsets, flat, out[some])
 
-    threads = min(_cores(), len(unit) * len(blocks.levels) // _THREAD_WORK)
+    starts = range(0, count, _CHUNK)
+    threads = min(_cores(), len(starts), count * len(blocks.levels) // _THREAD_WORK)
     if threads < 2:
-        fill(unit, out)
+        list(map(fill, starts))
     else:
         with ThreadPoolExecutor(threads) as pool:
-            # More pieces than threads, so that a busy core delays little.
-            list(pool.map(fill, *(np.array_split(rows, 4 * threads) for rows in (unit, out))))
+            list(pool.map(fill, starts))
     return values
 
 
@@ -50,32 +60,32 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _axis_table(axes: Axes, blocks: Blocks) -> Ints:
-    """Each axis at the lowest level, and how many levels it has above that."""
-    heights = np.ptp(blocks.levels, axis=0)
-    rows = [
-        (axis.cells(low), axis.nodes(low).start, axis.size(low), axis.points == "periodic", height)
-        for axis, low, height in zip(axes, blocks.min_level, heights, strict=True)
+def _tables(axes: list[Hats]) -> tuple[Floats, Ints, Ints, Ints]:
+    """All axes' weights, indices and kinds of hats, and each axis's first row in them."""
+    kinds = [
+        (size, row == rows - 1)
+        for hats in axes
+        for rows, size in hats.levels
+        for row in range(rows)
     ]
-    return np.array(rows, np.int64)
+    return (
+        np.vstack([hats.weights for hats in axes]),
+        np.vstack([hats.indices for hats in axes]),
+        np.array(kinds, np.int64),
+        np.cumsum([0, *(len(hats.weights) for hats in axes[:-1])]),
+    )
 
 
 def _in_unit_box(axes: Axes, points: ArrayLike) -> Floats:
-    """The points scaled to [0, 1], after wrapping the periodic axes and checking the others."""
+    """The points' coordinates on each axis, scaled to [0, 1]."""
     given = _check_points(points, len(axes))
-    unit = np.empty(given.shape)
+    unit = np.empty(given.shape[::-1])
     for index, axis in enumerate(axes):
-        (low, high), column, wraps = axis.box, given[:, index], axis.points == "periodic"
-        # A boundary point that the caller computed may be off by rounding.
-        slack = 4 * math.ulp(max(abs(low), abs(high)))
-        with np.errstate(over="ignore"):
-            scaled = (column - low) / (high - low)
-        valid = np.isfinite(scaled) if wraps else (column >= low - slack) & (column <= high + slack)
-        if not valid.all():
+        if not (valid := axis.admits(given[:, index])).all():
             row = int(valid.argmin())
-            rule = "finite" if wraps else f"within [{low}, {high}]"
-            raise InputError(f"point {row} is {given[row].tolist()}: axis {index} must be {rule}")
-        unit[:, index] = scaled - np.floor(scaled) if wraps else scaled.clip(0, 1)
+            found = given[row].tolist()
+            raise InputError(f"point {row} is {found}: axis {index} must be {axis.extent}")
+        unit[index] = axis.to_unit(given[:, index])
     return unit
 
 
@@ -92,95 +102,57 @@ def _check_points(points: ArrayLike, dimension: int) -> Floats:
 
 @kernel
 def _evaluate(
-    unit: Floats, table: Ints, above: Ints, offsets: Ints, surpluses: Floats, out: Floats
+    weights: Floats,
+    indices: Ints,
+    kinds: Ints,
+    firsts: Ints,
+    above: Ints,
+    offsets: Ints,
+    surpluses: Floats,
+    out: Floats,
 ) -> None:
     """Add the interpolant to `out`, a batch of points at a time."""
-    dimension, hats = len(table), 2
-    for axis in range(dimension):
-        hats = max(hats, table[axis, _HEIGHT] + 2)
-    # The last row of each axis is the running product over the axes before it.
-    weights = np.empty((dimension, hats + 1, _BATCH), np.float64)
-    indices = np.empty((dimension, hats + 1, _BATCH), np.int64)
-    path = np.empty((dimension, 2), np.int64)
-    for start in range(0, len(unit), _BATCH):
-        batch = unit[start : start + _BATCH]
-        for axis in range(dimension):
-            _find_hats(batch, axis, table[axis], weights[axis], indices[axis])
-        _visit(
-            table, above, offsets, surpluses, weights, indices, path, out[start : start + _BATCH]
-        )
-
-
-@helper
-def _find_hats(batch: Floats, axis: int, row: Ints, weights: Floats, indices: Ints) -> None:
-    """The hats that cover each point on one axis: two of the lowest level, then one a level."""
-    cells, size = row[_CELLS], row[_SIZE]
-    for p in range(len(batch)):
-        x = batch[p, axis] * cells
-        cell = min(int(x), cells - 1)
-        left = cell - row[_FIRST]
-        right = 0 if row[_WRAPS] and left + 1 == size else left + 1
-        weights[0, p], indices[0, p] = (cell + 1 - x if left >= 0 else 0.0), max(left, 0)
-        weights[1, p], indices[1, p] = (x - cell if right < size else 0.0), min(right, size - 1)
-        if size == 1:
-            weights[1, p] += weights[0, p]
-        weights[-1, p], indices[-1, p] = 1.0, 0
-    for hat in range(2, row[_HEIGHT] + 2):
-        for p in range(len(batch)):
-            x = batch[p, axis] * cells
-            cell = min(int(x), cells - 1)
-            weights[hat, p], indices[hat, p] = 1.0 - abs(2.0 * (x - cell) - 1.0), cell
-        cells *= 2
+    # For each axis, the product of the weights and the index over the axes before it.
+    products, prefixes = np.ones((len(firsts), _BATCH)), np.zeros((len(firsts), _BATCH), np.int64)
+    state = products, prefixes, np.empty((len(firsts), 2), np.int64)
+    for start in range(0, len(out), _BATCH):
+        hats = weights, indices, kinds, firsts
+        _visit(hats, above, offsets, surpluses, state, start, out[start : start + _BATCH])
 
 
 @helper
 def _visit(
-    table: Ints,
+    hats: tuple[Floats, Ints, Ints, Ints],
     above: Ints,
     offsets: Ints,
     surpluses: Floats,
-    weights: Floats,
-    indices: Ints,
-    path: Ints,
+    state: tuple[Floats, Ints, Ints],
+    start: int,
     out: Floats,
 ) -> None:
     """Walk every choice of one hat an axis, depth first, so that choices share their products."""
-    axis = block = 0
-    hat = _first_hat(table[0])
+    weights, indices, kinds, firsts = hats
+    products, prefixes, path = state
+    axis, block, hat = 0, 0, firsts[0]
     while True:
         if block < 0:
             if axis == 0:
                 return
             axis -= 1
             hat, block = path[axis, 0], path[axis, 1]
-        else:
-            size = table[axis, _SIZE] if hat < 2 else table[axis, _CELLS] << (hat - 2)
-            w, i = weights[axis], indices[axis]
-            if size and axis == len(table) - 1:
-                _add_terms(w[-1], w[hat], i[-1], i[hat], size, offsets[block], surpluses, out)
-            elif size:
+        elif kinds[hat, _SIZE]:
+            size, product, prefix = kinds[hat, _SIZE], products[axis], prefixes[axis]
+            w, i = weights[hat, start:], indices[hat, start:]
+            if axis == len(firsts) - 1:
+                _add_terms(product, w, prefix, i, size, offsets[block], surpluses, out)
+            else:
                 path[axis, 0], path[axis, 1] = hat, block
                 axis += 1
-                _multiply(
-                    w[-1],
-                    w[hat],
-                    i[-1],
-                    i[hat],
-                    size,
-                    weights[axis, -1],
-                    indices[axis, -1],
-                    len(out),
-                )
-                hat = _first_hat(table[axis])
+                _multiply(product, w, prefix, i, size, products[axis], prefixes[axis], len(out))
+                hat = firsts[axis]
                 continue
-        block = above[block, axis] if hat else block
+        block = above[block, axis] if kinds[hat, _CLIMBS] else block
         hat += 1
-
-
-@helper
-def _first_hat(row: Ints) -> int:
-    """A lowest level of one point has one hat, not two."""
-    return 0 if row[_SIZE] > 1 else 1
 
 
 @helper

@@ -1,4 +1,4 @@
-"""Hierarchization of one grid in the hat basis, and its inverse."""
+"""Hierarchization of one grid, and its inverse."""
 
 import math
 from collections.abc import Sequence
@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gridquorum.grids.axes import make_axes
-from gridquorum.grids.blocks import line
+from gridquorum.grids.axes import Axis, make_axes
+from gridquorum.grids.compiled import readonly
 from gridquorum.grids.inputs import check_grids, check_level, zeros_for
 from gridquorum.grids.partition import Share
-from gridquorum.grids.sweeps import add_parents
+from gridquorum.grids.programs import for_one_array
+from gridquorum.grids.sweeps import WORK, along
 
 __all__ = ["dehierarchize", "hierarchize"]
 
@@ -22,13 +23,14 @@ def hierarchize(
     points: str | Sequence[str] = "periodic",
     *,
     base: int | Sequence[int] | None = None,
+    basis: str | Sequence[str] = "hat",
 ) -> NDArray[Any]:
     """A new array with each point's surplus in its place. The points of level 0 are nodal.
 
     >>> hierarchize([0, 1, 4, 9, 16], (2,), "vertex").tolist()
     [0.0, -1.0, -4.0, -1.0, 16.0]
     """
-    return _transform(array, level, points, base, inverse=False)
+    return _transform(array, level, points, base, basis, inverse=False)
 
 
 def dehierarchize(
@@ -37,9 +39,10 @@ def dehierarchize(
     points: str | Sequence[str] = "periodic",
     *,
     base: int | Sequence[int] | None = None,
+    basis: str | Sequence[str] = "hat",
 ) -> NDArray[Any]:
     """A new array with the values whose surpluses are `array`: the inverse of `hierarchize`."""
-    return _transform(array, level, points, base, inverse=True)
+    return _transform(array, level, points, base, basis, inverse=True)
 
 
 def _transform(
@@ -47,19 +50,30 @@ def _transform(
     level: Sequence[int],
     points: str | Sequence[str],
     base: int | Sequence[int] | None,
+    basis: str | Sequence[str],
     inverse: bool,
 ) -> NDArray[Any]:
     level = check_level(level)
-    whole = Share.whole(make_axes(len(level), points, base=base), (0,) * len(level), level)
-    grids = check_grids({level: array}, [level], whole.shape)
-    out = np.array(grids[level], zeros_for(grids, 0).dtype, order="C")
-    flat = out.reshape(-1).view(np.float64)
-    for index, (span, own) in enumerate(zip(whole.spans, level, strict=True)):
-        # Parents must hold values, not surpluses: they are transformed last, and restored first.
-        order = range(1, own + 1) if inverse else range(own, 0, -1)
-        if order and out.size:
-            lines = np.array([line(span, 0, own, block) for block in order], np.int64)
-            outer = math.prod(out.shape[:index])
-            inner = flat.size // (outer * out.shape[index])
-            add_parents(lines, outer, inner, flat, 1.0 if inverse else -1.0)
-    return out
+    axes = make_axes(len(level), points, base=base, basis=basis)
+    grids = check_grids({level: array}, [level], Share.whole(axes, level, level).shape)
+    values, dtype = grids[level], zeros_for(grids, 0).dtype
+    refined = [index for index, own in enumerate(level) if own]
+    if not (refined and values.size):
+        return np.array(values, dtype, order="C")
+    buffers = [np.empty(values.shape, dtype) for _ in refined[:2]]
+    for turn, index in enumerate(refined):
+        _sweep(axes[index], level[index], index, values, buffers[turn % 2], inverse)
+        values = buffers[turn % 2]
+    return values
+
+
+def _sweep(
+    axis: Axis, level: int, index: int, values: NDArray[Any], out: NDArray[Any], inverse: bool
+) -> None:
+    program = for_one_array(axis, level, inverse)
+    source, target = readonly(values, out.dtype), readonly(out)
+    outer = math.prod(out.shape[:index])
+    inner = target.size // (outer * out.shape[index])
+    work = readonly(np.empty(outer * program.lines[0, WORK] * inner))
+    array, slab = (target, source) if inverse else (source, target)
+    along(*program, array, work, slab, outer, inner)

@@ -11,9 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gridquorum.errors import InputError
-from gridquorum.grids.axes import Level
+from gridquorum.grids.axes import Axes, Level
 
-__all__ = ["check_formula", "check_grids", "check_level", "check_memory", "zeros_for"]
+__all__ = [
+    "check_formula",
+    "check_grids",
+    "check_level",
+    "check_memory",
+    "check_slice",
+    "zeros_for",
+]
 
 # Node numbers must fit in 64 bits, with room for a base.
 _MAX_LEVEL = 50
@@ -98,6 +105,20 @@ def check_memory(level: Level, shape: tuple[int, ...], itemsize: int) -> None:
             f"build, but the memory is {_MEMORY / 2**30:.3g} GiB: ask for a coarser level, or "
             "evaluate at the points that you need"
         )
+
+
+def check_slice(at: Mapping[int, float], axes: Axes) -> dict[int, NDArray[np.float64]]:
+    """For each axis that a slice fixes, its one coordinate scaled to [0, 1]."""
+    if not isinstance(at, Mapping):
+        raise InputError(f"the slice is a {type(at).__name__}: give {{axis: coordinate}}")
+    for index, x in at.items():
+        if not isinstance(index, int | np.integer) or not 0 <= index < len(axes):
+            raise InputError(f"the slice has the axis {index!r}: use 0 to {len(axes) - 1}")
+        if not isinstance(x, _REAL) or not axes[index].admits(np.array(x, float)):
+            raise InputError(f"the slice is at {x!r}: axis {index} must be {axes[index].extent}")
+    if len(at) == len(axes):
+        raise InputError("the slice fixes every axis: evaluate the sparse grid at that point")
+    return {int(index): axes[index].to_unit(np.array([x], float)) for index, x in at.items()}
 
 
 def _numbers(array: ArrayLike, level: Level) -> NDArray[Any]:

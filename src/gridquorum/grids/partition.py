@@ -6,11 +6,11 @@ from fractions import Fraction
 from operator import gt
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from gridquorum.errors import InputError
 from gridquorum.grids.axes import Axes, Level
+from gridquorum.grids.coarsening import coarsen, gather
 from gridquorum.grids.spans import Span
 
 __all__ = ["Share", "shares"]
@@ -62,55 +62,36 @@ class Share:
             first = span.axis.nodes(own).start + int(start)
             overlaps = [
                 range(max(run.start - first, 0), min(run.stop - first, length))
-                for run in span.runs[own]
+                for run in span.held[own].runs
             ]
             if not any(overlaps):
                 return None
             picks.append(overlaps)
-            local_offset.append(span.position(own, first))
-        return _gather(block, picks), tuple(local_offset)
+            local_offset.append(span.held[own].before(first))
+        return gather(block, picks), tuple(local_offset)
 
     def sample(self, local: NDArray[Any], fine_level: Level, coarse_level: Level) -> NDArray[Any]:
-        """The local array of a coarser grid, from that of a finer one. It may be a view."""
+        """The local array of a coarser grid, restricted from a finer one. It may be a view."""
         if local.shape[: len(self.shape(coarse_level))] != self.shape(fine_level):
             raise InputError(f"an array of the shape {local.shape} is not of grid {fine_level}")
         if any(coarse > fine for fine, coarse in zip(fine_level, coarse_level, strict=True)):
             raise InputError(f"grid {fine_level} lacks points of grid {coarse_level}")
-        return _gather(local, list(map(_samples, self.spans, fine_level, coarse_level)))
+        return coarsen(local, self.spans, fine_level, coarse_level)
 
 
-def shares(axes: Axes, min_level: Level, max_level: Level, count: int) -> list[Share]:
-    """Cut the domain into `count` boxes that hold about as much of the scheme's grids each."""
+def shares(
+    axes: Axes, min_level: Level, max_level: Level, count: int, *, restricts: bool = False
+) -> list[Share]:
+    """Cut the domain into `count` boxes that hold about as much of the scheme's grids each.
+
+    With `restricts` the halos are wide enough for `parts.CombinedShare`.
+    """
     if count < 1:
         raise InputError(f"the domain cannot be cut into {count} shares: use at least 1")
     if not len(axes) == len(min_level) == len(max_level) or any(map(gt, min_level, max_level)):
         raise InputError(f"{min_level} to {max_level} is no range of levels on {len(axes)} axes")
-    return list(_bisect(Share.whole(axes, min_level, max_level), count))
-
-
-def _samples(span: Span, fine: int, coarse: int) -> list[range]:
-    """Where the local array of level `fine` holds the nodes of that of level `coarse`."""
-    step = 1 << (fine - coarse)
-    starts = [(span.position(fine, run.start * step), len(run)) for run in span.runs[coarse]]
-    return [range(start, start + length * step, step) for start, length in starts]
-
-
-def _gather(array: NDArray[Any], picks: list[list[range]]) -> NDArray[Any]:
-    """The given runs of each leading axis: a view, if every axis has just one."""
-    slices = [_joined(runs) for runs in picks]
-    array = array[tuple(runs[0] if len(runs) == 1 else slice(None) for runs in slices)]
-    for axis, runs in enumerate(slices):
-        if len(runs) > 1:
-            array = np.concatenate([array[(slice(None),) * axis + (run,)] for run in runs], axis)
-    return array
-
-
-def _joined(runs: list[range]) -> list[slice]:
-    joined: list[slice] = []
-    for run in filter(None, runs):
-        adjoins = joined and (joined[-1].stop, joined[-1].step) == (run.start, run.step)
-        joined.append(slice(joined.pop().start if adjoins else run.start, run.stop, run.step))
-    return joined or [slice(0)]
+    spans = Share.whole(axes, min_level, max_level).spans
+    return list(_bisect(Share(tuple(replace(span, restricts=restricts) for span in spans)), count))
 
 
 def _bisect(share: Share, count: int) -> Iterator[Share]:

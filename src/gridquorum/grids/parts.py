@@ -13,11 +13,12 @@ from gridquorum.grids.axes import Axes, Axis, Level
 from gridquorum.grids.blocks import Blocks
 from gridquorum.grids.differences import difference_norm
 from gridquorum.grids.formula import downset
-from gridquorum.grids.inputs import check_formula
+from gridquorum.grids.inputs import check_formula, check_grids, check_level, zeros_for
 from gridquorum.grids.partition import Share
+from gridquorum.grids.spans import Span
 from gridquorum.grids.sparse import SparseGrid, sum_surpluses
 
-__all__ = ["Part", "assemble", "combine_part", "difference_norm", "warm_up"]
+__all__ = ["CombinedShare", "Part", "assemble", "combine_part", "difference_norm", "warm_up"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,39 @@ def combine_part(
     """Combine a share's local arrays. The surpluses have the bits that `combine` gives them."""
     blocks, surpluses = sum_surpluses(share, arrays, check_formula(formula))
     return Part(_tiles(blocks), surpluses)
+
+
+class CombinedShare:
+    """A share's combined solution, from which each grid gets that share's box of it back.
+
+    Unless the share is the whole domain, it must come from `shares(..., restricts=True)`.
+    """
+
+    def __init__(
+        self, share: Share, arrays: Mapping[Level, ArrayLike], formula: Mapping[Level, int]
+    ) -> None:
+        if not all(span.restricts or span.is_whole for span in share.spans):
+            raise InputError("the share lacks the halo to restrict: cut it with restricts=True")
+        formula = check_formula(formula)
+        grids = check_grids(arrays, list(formula), share.shape)
+        # The blocks begin where the scheme does, since a lost grid may lie below the formula's.
+        levels = downset(formula, tuple(span.min_level for span in share.spans))
+        self._share, self._blocks = share, Blocks(share.spans, levels, wide=True)
+        self._surpluses = zeros_for(grids, self._blocks.size)
+        self._blocks.split(grids, formula, self._surpluses)
+
+    def restrict(self, level: Sequence[int]) -> tuple[NDArray[Any], tuple[int, ...]]:
+        """The owned box of `SparseGrid.restrict(level)`, and its offset in that grid.
+
+        The level is any between the share's least and greatest. All shares' boxes tile the grid.
+        A box may be empty, or a view of a larger array.
+        """
+        level = check_level(level, len(self._share.spans))
+        self._share.shape(level)  # refuses a level that is out of range
+        shape, box, offset = zip(*map(_owned_box, self._share.spans, level), strict=True)
+        values = np.empty(shape + self._surpluses.shape[1:], self._surpluses.dtype)
+        self._blocks.merge(self._surpluses, level, values)
+        return values[box], offset
 
 
 def assemble(axes: Axes, min_level: Level, parts: Sequence[Part]) -> SparseGrid:
@@ -69,6 +103,13 @@ def warm_up() -> None:
     arrays: dict[Level, ArrayLike] = {(0,): np.zeros(1), (1,): np.zeros(2)}
     combine_part(share, arrays, {(1,): 1})
     difference_norm(share, arrays, (1,))
+
+
+def _owned_box(span: Span, level: int) -> tuple[int, slice, int]:
+    """The length of a merged array, its owned stretch, and where that lies in the whole grid."""
+    rebuilt, owned = span.rebuilt[level], span.owned(level)
+    first, offset = rebuilt.before(owned.start), owned.start - span.axis.nodes(level).start
+    return rebuilt.size, slice(first, first + len(owned)), offset
 
 
 def _tiles(blocks: Blocks) -> NDArray[np.int64]:

@@ -1,9 +1,12 @@
 """A stretch of one axis, and the halo that its transforms read."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from gridquorum.grids.axes import Axis
+from gridquorum.grids.bases import COARSE, DETAIL, FINE, Source
+from gridquorum.grids.nodes import Nodes
+from gridquorum.grids.stencils import Step
 
 __all__ = ["Span"]
 
@@ -12,7 +15,8 @@ __all__ = ["Span"]
 class Span:
     """The nodes `start` to `stop` of an axis, numbered at `max_level` and without `stop`.
 
-    A local array holds the owned nodes of its level and the halo, in ascending order.
+    A local array holds the owned nodes of its level and the halo, in ascending order. The halo of
+    a span that `restricts` also gives the surpluses outside it that its values depend on.
     """
 
     axis: Axis
@@ -20,6 +24,7 @@ class Span:
     max_level: int
     start: int
     stop: int
+    restricts: bool = False
 
     @classmethod
     def whole(cls, axis: Axis, min_level: int, max_level: int) -> "Span":
@@ -27,36 +32,75 @@ class Span:
         nodes = axis.nodes(max_level)
         return cls(axis, min_level, max_level, nodes.start, nodes.stop)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether the span is all of its axis."""
+        return range(self.start, self.stop) == self.axis.nodes(self.max_level)
+
     def owned(self, level: int) -> range:
         """The nodes of `level` that lie in the span."""
         shift = self.max_level - level
         return range(-(-self.start >> shift), -(-self.stop >> shift))
 
     @cached_property
-    def runs(self) -> dict[int, list[range]]:
-        """Each level's local nodes: the owned ones as one run, and each of the halo as another."""
-        levels = range(self.min_level, self.max_level + 1)
-        return {level: self._runs(level) if self.start < self.stop else [] for level in levels}
+    def held(self) -> dict[int, Nodes]:
+        """The nodes of each level's local array."""
+        return _held(self)
 
     @cached_property
     def sizes(self) -> dict[int, int]:
         """The length of each level's local array."""
-        return {level: sum(map(len, runs)) for level, runs in self.runs.items()}
+        return {level: nodes.size for level, nodes in self.held.items()}
 
-    def position(self, level: int, node: int) -> int:
-        """Where a local array holds a node's value, or -1 on a boundary that is zero."""
-        stored = self.axis.stored(level, node)
-        if stored is None:
-            return -1
-        return sum(len(range(run.start, min(run.stop, stored))) for run in self.runs[level])
+    @cached_property
+    def rebuilt(self) -> dict[int, Nodes]:
+        """The nodes that surpluses are merged into: the owned ones, and what finer levels read."""
+        nodes = {level: Nodes.of(self.owned(level)) for level in self._levels}
+        if not self.restricts:
+            return nodes
+        for level in self._levels[:0:-1]:
+            nodes[level - 1] = nodes[level - 1].plus(self._parents(level, nodes[level], COARSE))
+        # Such a basis merges in place, so a finer level has room for all coarser ones.
+        return self._with_restrictions(nodes) if self.axis.filters.injects else nodes
 
-    def _runs(self, level: int) -> list[range]:
-        # Every ancestor outside the span is, on some level, the nearest node beyond one end.
-        ancestors = set()
-        for coarse in range(self.min_level, level + 1):
-            shift = self.max_level - coarse
-            for node in (self.start >> shift, -(-(self.stop - 1) >> shift)):
-                ancestors.add(self.axis.stored(level, node << (level - coarse)))
-        owned = self.owned(level)
-        halo = [range(n, n + 1) for n in ancestors if n is not None and n not in owned]
-        return sorted(filter(None, [owned, *halo]), key=lambda run: run.start)
+    def surpluses(self, level: int) -> Nodes:
+        """The j whose surplus, that of node 2j + 1 of `level`, the `rebuilt` nodes depend on."""
+        nodes = self.rebuilt[level]
+        return nodes.halves(1).plus(self._parents(level, nodes, DETAIL) if self.restricts else ())
+
+    @property
+    def _levels(self) -> range:
+        return range(self.min_level, self.max_level + 1)
+
+    def _parents(self, level: int, nodes: Nodes, source: Source) -> list[range]:
+        """What the values of these nodes are merged from."""
+        step, filters = Step(self.axis, level), self.axis.filters
+        evens = step.reads(filters.even, nodes.halves(0), source)
+        return evens + step.reads(filters.odd, nodes.halves(1), source)
+
+    def _with_restrictions(self, nodes: dict[int, Nodes]) -> dict[int, Nodes]:
+        """Add to each level's nodes those from which the level below is restricted."""
+        filters = self.axis.filters
+        for level in self._levels[1:]:
+            below = nodes[level - 1]
+            if filters.injects:
+                more = [range(2 * n, 2 * n + 1) for n in below.outside(self.owned(level - 1))]
+            else:
+                more = Step(self.axis, level).reads(filters.coarse, below, FINE)
+            nodes[level] = nodes[level].plus(more)
+        return nodes
+
+
+# Cutting a domain tries the same spans over and over.
+@lru_cache(maxsize=4096)
+def _held(span: Span) -> dict[int, Nodes]:
+    nodes, detail = dict(span.rebuilt), span.axis.filters.detail
+    if span.is_whole:
+        return nodes
+    for level in span._levels[1:]:
+        step, rows = Step(span.axis, level), span.surpluses(level)
+        nodes[level] = nodes[level].plus(step.reads(detail, rows, FINE))
+        # A mixed difference needs the owned nodes' parents.
+        parents = span._parents(level, Nodes.of(span.owned(level)), COARSE)
+        nodes[level - 1] = nodes[level - 1].plus(parents + step.reads(detail, rows, COARSE))
+    return span._with_restrictions(nodes)

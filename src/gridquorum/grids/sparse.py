@@ -1,22 +1,38 @@
 """The sparse grid, and the combination of component grids into one."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from math import prod
+from functools import cached_property, partial
+from math import inf, prod, sqrt
 from operator import lt
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gridquorum.errors import InputError
+from gridquorum.grids import hats, norms
 from gridquorum.grids.axes import Axes, Axis, Level, make_axes
+from gridquorum.grids.axiswise import Pieces, collapse
 from gridquorum.grids.blocks import Blocks
+from gridquorum.grids.coarsening import coarsen
+from gridquorum.grids.compiled import Floats
 from gridquorum.grids.evaluation import evaluate
 from gridquorum.grids.formula import downset
-from gridquorum.grids.inputs import check_formula, check_grids, check_level, check_memory, zeros_for
+from gridquorum.grids.inputs import (
+    check_formula,
+    check_grids,
+    check_level,
+    check_memory,
+    check_slice,
+    zeros_for,
+)
 from gridquorum.grids.partition import Share
+
+if TYPE_CHECKING:
+    from gridquorum.grids.ladder import Ladder, Matrix
 
 __all__ = ["SparseGrid", "combine", "sum_surpluses"]
 
@@ -39,18 +55,83 @@ class SparseGrid:
         """The lowest level, whose block holds plain values."""
         return self.levels[0]
 
+    @cached_property
+    def max_level(self) -> Level:
+        """The highest level on each axis. The function is multilinear between its points."""
+        return tuple(map(max, zip(*self.levels, strict=True)))
+
     def __call__(self, points: ArrayLike) -> NDArray[Any]:
         """The values at (n, d) points, in the shape (n, *fields). Periodic axes wrap around."""
-        return evaluate(self.axes, self._blocks, self._checked, points)
+        return evaluate(self.axes, self._finders, self._blocks, self._checked, points)
 
     def to_grid(self, level: Sequence[int]) -> NDArray[Any]:
-        """The values on the full grid of any level, as a new array."""
+        """The full grid of any level, as a new array.
+
+        In the hat basis it has the function's values. In a conserving one it is `restrict`.
+        """
         level = check_level(level, len(self.axes))
-        if any(map(lt, level, self.min_level)):
-            return self._sampled(level).to_grid(level)
-        shape = (*map(Axis.size, self.axes, level), *self.surpluses.shape[1:])
+        moved = [index for index in self._staggered if level[index] != self.max_level[index]]
+        if not moved:
+            return self._restrict(level)
+        check_memory(level, self._shape(level), self.surpluses.itemsize)
+        pieces = self._pieces()
+        # The axes that shrink most go first, so that nothing on the way is large.
+        for index in sorted(moved, key=lambda index: level[index] - self.max_level[index]):
+            axis = self.axes[index]
+            rows = self._ladders[index].interpolation(axis.to_unit(axis.coordinates(level[index])))
+            pieces = self._collapse(pieces, index, rows, level[index])
+        return _from_pieces(self.axes, pieces)._restrict(level)
+
+    def restrict(self, level: Sequence[int]) -> NDArray[Any]:
+        """The full grid that has the surpluses up to `level` and no others, as a new array.
+
+        It is what a solver goes on from. It differs from `to_grid` only on `cell` axes in the hat
+        basis, where it has the mean of each cell's finer ones, not the value at its centre.
+        """
+        return self._restrict(check_level(level, len(self.axes)))
+
+    def integral(self) -> Any:
+        """The exact integral over the box: a number, or an array with one for each field.
+
+        >>> combine({(1,): [0, 1, 4]}, {(1,): 1}, "vertex", box=[(0, 2)]).integral().item()
+        3.0
+        """
+        return self._volume * self._mean()
+
+    def norm(self, p: float = 2) -> Any:
+        """The L1, L2 or maximum norm of each field over the box, for p = 1, 2 or `math.inf`.
+
+        L2 is exact. L1 is exact for a field of one sign, and else sampled at 2^15 Sobol points.
+        The maximum is searched for from the highest grid points, so it may come out too low.
+        """
+        if p == 1:
+            return self._volume * norms.mean_magnitude(self, self._mean())
+        if p == 2:
+            from gridquorum.grids.orthogonal import mean_square
+
+            return sqrt(self._volume) * mean_square(self._ladders, self._pieces()) ** 0.5
+        if p == inf:
+            return norms.largest(self)[()]
+        raise InputError(f"p is {p!r}: use 1, 2 or math.inf")
+
+    def slice(self, at: Mapping[int, float]) -> SparseGrid:
+        """The function of the other axes, with each axis in `at` fixed at its coordinate."""
+        fixed, pieces = check_slice(at, self.axes), self._pieces()
+        for index, unit in fixed.items():
+            pieces = self._collapse(pieces, index, self._ladders[index].interpolation(unit), 0)
+        free = [index for index in range(len(self.axes)) if index not in fixed]
+        pieces = {
+            tuple(level[index] for index in free): block.squeeze(tuple(fixed))
+            for level, block in pieces.items()
+        }
+        return _from_pieces(tuple(self.axes[index] for index in free), pieces)
+
+    def _restrict(self, level: Level) -> NDArray[Any]:
+        shape = self._shape(level)
         check_memory(level, shape, self.surpluses.itemsize)
-        is_finer = any(map(lt, self._max_level, level))
+        if any(map(lt, level, self.min_level)):
+            return self._coarsened(level)._restrict(level)
+        is_finer = any(map(lt, self.max_level, level))
         blocks = self._blocks_up_to(level) if is_finer else self._blocks
         try:
             grid = np.empty(shape, self.surpluses.dtype)
@@ -59,29 +140,60 @@ class SparseGrid:
             raise InputError(f"grid {level} does not fit in memory: {error}") from None
         return grid
 
-    def _sampled(self, level: Level) -> "SparseGrid":
-        """The blocks that a grid reads, sampled on the axes where it is below `min_level`."""
-        steps = [1 << max(low - own, 0) for own, low in zip(level, self.min_level, strict=True)]
-        picks = tuple(
-            slice(axis.nodes(0).start * (step - 1), None, step)
-            for axis, step in zip(self.axes, steps, strict=True)
-        )
-        top, fields = tuple(map(max, level, self.min_level)), self.surpluses.shape[1:]
-        blocks = {
-            tuple(map(min, own, level)): self._blocks.view(self._checked, block)[picks]
-            for block, own in enumerate(self.levels)
+    def _coarsened(self, level: Level) -> SparseGrid:
+        """The blocks that a grid reads, restricted on the axes where it is below `min_level`."""
+        low, top = tuple(map(min, level, self.min_level)), tuple(map(max, level, self.min_level))
+        spans = Share.whole(self.axes, low, self.min_level).spans
+        pieces = {
+            tuple(map(min, own, level)): coarsen(block, spans, self.min_level, low)
+            for own, block in self._pieces().items()
             if not any(map(lt, top, own))
         }
-        runs = [run.reshape(prod(run.shape[: len(level)]), *fields) for run in blocks.values()]
-        return SparseGrid(self.axes, tuple(blocks), np.concatenate(runs))
+        return _from_pieces(self.axes, pieces)
+
+    def _mean(self) -> NDArray[Any]:
+        pieces = self._pieces()
+        for index, ladder in enumerate(self._ladders):
+            pieces = self._collapse(pieces, index, ladder.mean(), 0)
+        return pieces[(0,) * len(self.axes)].reshape(self.surpluses.shape[1:])
+
+    def _collapse(self, pieces: Pieces, index: int, rows: Matrix, level: int) -> Pieces:
+        return collapse(pieces, index, self._ladders[index].by_block(rows), level)
+
+    def _pieces(self) -> Pieces:
+        return {own: self._blocks.view(self._checked, b) for b, own in enumerate(self.levels)}
+
+    def _shape(self, level: Level) -> tuple[int, ...]:
+        return (*map(Axis.size, self.axes, level), *self.surpluses.shape[1:])
+
+    @property
+    def _volume(self) -> float:
+        return prod(axis.box[1] - axis.box[0] for axis in self.axes)
 
     @cached_property
-    def _max_level(self) -> Level:
-        return tuple(map(max, zip(*self.levels, strict=True)))
+    def _staggered(self) -> list[int]:
+        """The axes on which a restriction is not the values that `to_grid` promises."""
+        return [i for i, axis in enumerate(self.axes) if axis.stagger and not axis.conserves]
+
+    @cached_property
+    def _ladders(self) -> list[Ladder]:
+        # Not at the top: reducers never get here, and need not wait for scipy to load.
+        from gridquorum.grids.ladder import Ladder
+
+        return list(map(Ladder, self.axes, self.min_level, self.max_level))
+
+    @cached_property
+    def _finders(self) -> list[Callable[[Floats], hats.Hats]]:
+        return [
+            partial(hats.by_formula, axis, self.min_level[index], self.max_level[index])
+            if hats.has_formula(axis)
+            else partial(hats.by_ladder, self._ladders[index])
+            for index, axis in enumerate(self.axes)
+        ]
 
     @cached_property
     def _blocks(self) -> Blocks:
-        return self._blocks_up_to(self._max_level)
+        return self._blocks_up_to(self.max_level)
 
     @cached_property
     def _checked(self) -> NDArray[Any]:
@@ -95,8 +207,15 @@ class SparseGrid:
         return np.ascontiguousarray(surpluses)
 
     def _blocks_up_to(self, level: Level) -> Blocks:
-        top = tuple(map(max, level, self._max_level))
+        top = tuple(map(max, level, self.max_level))
         return Blocks(Share.whole(self.axes, self.min_level, top).spans, self.levels)
+
+
+def _from_pieces(axes: Axes, pieces: Pieces) -> SparseGrid:
+    levels, rank = tuple(sorted(pieces)), len(axes)
+    blocks = (pieces[level] for level in levels)
+    runs = [block.reshape(prod(block.shape[:rank]), *block.shape[rank:]) for block in blocks]
+    return SparseGrid(axes, levels, np.concatenate(runs))
 
 
 def combine(
@@ -106,6 +225,7 @@ def combine(
     *,
     box: Sequence[Sequence[float]] | None = None,
     base: int | Sequence[int] | None = None,
+    basis: str | Sequence[str] = "hat",
 ) -> SparseGrid:
     """The sum of each grid's interpolant times its coefficient. The arrays are left unchanged.
 
@@ -116,7 +236,7 @@ def combine(
     """
     formula = check_formula(formula)
     columns = list(zip(*formula, strict=True))
-    axes = make_axes(len(columns), points, box, base)
+    axes = make_axes(len(columns), points, box, base, basis)
     whole = Share.whole(axes, tuple(map(min, columns)), tuple(map(max, columns)))
     blocks, surpluses = sum_surpluses(whole, arrays, formula)
     return SparseGrid(axes, blocks.levels, surpluses)

@@ -2,192 +2,237 @@
 
 A grid splits along its first axis into one slab for each level, each slab along the next axis,
 and so on down to the blocks. Slabs halve on the way, so they stay in cache and all fit in about
-one grid of scratch. Every sweep sees its array as (outer, size, inner), with fields in `inner`.
+one grid of scratch. Every sweep sees its arrays as (outer, length, inner), with fields in `inner`.
+The kernels know no basis or convention: they follow the tables that `programs` makes.
 """
+
+from typing import Any
 
 import numpy as np
 
-from gridquorum.grids.compiled import Floats, Ints, helper, kernel, unsigned
+from gridquorum.grids.compiled import Floats, Ints, helper, kernel, outlined
+from gridquorum.grids.strides import weighted_sums
 
-__all__ = ["LINE", "SWEEP", "add_parents", "merge", "plan", "split"]
+__all__ = ["ARRAY", "LINE", "SLAB", "SUM", "TAPS", "WORK", "along", "walk"]
 
-# A line says where an axis of a local array has the points of one block: `count` of them,
-# `stride` apart from `first`. Their parents are `reach` to either side, or nowhere if that is 0,
-# except for the outermost two: those are at `left` and `right`, or zero if that is -1.
-LINE = 7
-_SIZE, _FIRST, _STRIDE, _COUNT, _REACH, _LEFT, _RIGHT = range(LINE)
-# A sweep is a line, the rest of its array's shape, and where the array and the slab begin.
-SWEEP = LINE + 5
-_OUTER, _INNER, _ARRAY, _SLAB, _KIND = range(LINE, SWEEP)
-# An array begins in the scratch, unless it is the grid. A slab is in the scratch, is a block, is
-# zero because the downset has none of its blocks, or is the line's own points in the array.
-_IN_GRID = -1
-_SCRATCH, _BLOCK, _ZERO, _IN_PLACE = range(4)
-# Short loops spend their time starting. So a patch of _PATCH floats runs across lines if each has
-# under _FEW_POINTS, and its innermost loop is along `inner` only if that is _WIDE.
-_PATCH, _FEW_POINTS, _WIDE = 256, 16, 8
+# A line has the length of each of the three buffers, and the rows of its sums in their table.
+LINE = 5
+ARRAY, WORK, SLAB, _FIRST_SUM, _STOP_SUM = range(LINE)
+# A sum has its numbers of rows and of terms, then a `Place` for its target and for each term.
+TAPS = 5
+SUM = 2 + 3 * (1 + TAPS)
+_ROWS, _TERMS, _PLACES = range(3)
+# Short loops spend their time starting. So a patch of about _PATCH floats runs across lines if
+# they are more than its rows, and its innermost loop is along `inner` only if that is _WIDE.
+_PATCH, _WIDE = 1024, 32
+_BYTES = 8
+
+_Three = tuple[Any, Any, Any]
+_Six = tuple[int, int, int, int, int, int]
+# Each depth of a walk: its axis, the points of the axes skipped before it, the rest of its arrays'
+# shape, the lowest block below it, its sweeps so far, and where its three buffers begin.
+_AXIS, _GAP, _OUTER, _INNER, _ROOT, _DONE, _ARRAY, _WORK, _SLAB = range(9)
 
 
 @kernel
-def plan(
-    lines: Ints, above: Ints, offsets: Ints, rises: Ints, width: int, sweeps: Ints
-) -> tuple[int, int]:
-    """Fill in a grid's sweeps, in the order that merges it. Return their number and the scratch.
+def walk(
+    lines: Ints,
+    sums: Ints,
+    weights: Floats,
+    above: Ints,
+    offsets: Ints,
+    rises: Ints,
+    grid: Floats,
+    surpluses: Floats,
+    factor: float,
+    merging: bool,
+) -> None:
+    """Add `factor` times a grid's surpluses to their blocks, or fill the grid by `merging` them.
 
     `rises` is the grid's level less the minimum, and `lines[axis, rise, block's rise]` a line.
-    The walk is depth first, an axis for each depth, and `descend` is false on the way back up.
+    The walk is depth first, an axis for each depth. Blocks that `above` lacks count as zero.
     """
-    state = np.empty((7, len(rises) + 1), np.int64)
-    axes, rise, block, outer, gap, inner, start = (
-        state[0], state[1], state[2], state[3], state[4], state[5], state[6]
-    )  # fmt: skip
-    depths = _choose_axes(lines, rises, width, axes, gap, inner)
-    depth = count = scratch = rise[0] = block[0] = start[1] = 0
-    outer[0], start[0] = gap[0], _IN_GRID
-    descend = True
+    width = len(grid)
+    for axis in range(len(rises)):
+        width //= lines[axis, rises[axis], 0, ARRAY]
+    states = np.zeros((len(rises) + 1, _SLAB + 1), np.int64)
+    last = _choose_axes(lines, rises, width, states) - 1
+    scratch = np.empty(_lay_out(lines, rises, states[: last + 1], merging))
+    states[0, _OUTER], states[0, _ARRAY] = states[0, _GAP], grid.ctypes.data
+    origin, depth, returning = np.int64(scratch.ctypes.data), 0, False
     while depth >= 0:
-        axis = axes[depth]
-        line = lines[axis, rises[axis], rise[depth]]
-        points = outer[depth] * line[_COUNT]
-        is_leaf = depth == depths - 1 or block[depth] < 0
-        if descend and points and not is_leaf:
-            depth += 1
-            rise[depth], block[depth], outer[depth] = 0, block[depth - 1], points * gap[depth]
-            start[depth + 1] = start[depth] + points * inner[depth - 1]
-            scratch = max(scratch, start[depth + 1])
+        state = states[depth]
+        axis, outer, inner = state[_AXIS], state[_OUTER], state[_INNER]
+        if state[_DONE] > rises[axis]:
+            depth, returning = depth - 1, True
             continue
-        if points:
-            sweep = sweeps[count]
-            for column in range(LINE):
-                sweep[column] = line[column]
-            sweep[_OUTER], sweep[_INNER], sweep[_ARRAY] = outer[depth], inner[depth], start[depth]
-            sweep[_SLAB] = offsets[block[depth]] * width if is_leaf else start[depth + 1]
-            sweep[_KIND] = _ZERO if block[depth] < 0 else _BLOCK if is_leaf else _SCRATCH
-            count += 1
-        descend = rise[depth] < rises[axis]
-        if descend:
-            rise[depth] += 1
-            block[depth] = above[block[depth], axis] if block[depth] >= 0 else -1
+        rise = state[_DONE] if merging else rises[axis] - state[_DONE]
+        line, block = lines[axis, rises[axis], rise], _climb(above, state[_ROOT], axis, rise)
+        points, slab = outer * line[SLAB], origin + _BYTES * state[_SLAB]
+        if block < 0:
+            scratch[state[_SLAB] : state[_SLAB] + points * inner] = 0.0
+        elif depth == last:
+            slab = np.int64(surpluses.ctypes.data) + _BYTES * offsets[block] * width
+        is_leaf = depth == last or block < 0 or points == 0
+        if is_leaf or returning == merging:
+            starts = state[_ARRAY], origin + _BYTES * state[_WORK], slab
+            _sweep(line, sums, weights, starts, outer, inner, factor, depth == last and not merging)
+        if is_leaf or returning:
+            state[_DONE], returning = state[_DONE] + 1, False
         else:
-            depth -= 1
-    return count, scratch
+            depth += 1
+            state = states[depth]
+            state[_OUTER], state[_ROOT], state[_DONE] = points * state[_GAP], block, 0
+            state[_ARRAY] = slab
+
+
+@kernel
+def along(
+    lines: Ints,
+    sums: Ints,
+    weights: Floats,
+    array: Floats,
+    work: Floats,
+    slab: Floats,
+    outer: int,
+    inner: int,
+) -> None:
+    """Sweep each line in turn over the same three buffers."""
+    starts = np.int64(array.ctypes.data), np.int64(work.ctypes.data), np.int64(slab.ctypes.data)
+    for index in range(len(lines)):
+        _sweep(lines[index], sums, weights, starts, outer, inner, 1.0, False)
 
 
 @helper
-def _choose_axes(lines: Ints, rises: Ints, width: int, axes: Ints, gap: Ints, inner: Ints) -> int:
-    """List the axes that need a sweep, the points of those skipped before each, and `inner`."""
+def _choose_axes(lines: Ints, rises: Ints, width: int, states: Ints) -> int:
+    """Give a depth to each axis that needs a sweep, and return their number."""
     depths, skipped = 0, 1
     for axis in range(len(rises)):
         line = lines[axis, rises[axis], 0]
         for depth in range(depths):
-            inner[depth] *= line[_SIZE]
-        if rises[axis] or line[_COUNT] != line[_SIZE]:
-            axes[depths], gap[depths], inner[depths] = axis, skipped, width
+            states[depth, _INNER] *= line[ARRAY]
+        if rises[axis] or line[SLAB] != line[ARRAY]:
+            states[depths, _AXIS], states[depths, _GAP] = axis, skipped
+            states[depths, _INNER] = width
             depths, skipped = depths + 1, 1
         else:
-            skipped *= line[_SIZE]
+            skipped *= line[ARRAY]
     if depths == 0:
-        axes[0], gap[0], inner[0] = 0, 1, width * skipped // lines[0, 0, 0, _SIZE]
+        states[0, _GAP], states[0, _INNER] = 1, width * skipped // lines[0, 0, 0, ARRAY]
     return max(depths, 1)
 
 
-@kernel
-def split(sweeps: Ints, grid: Floats, scratch: Floats, surpluses: Floats, factor: float) -> None:
-    """Add `factor` times the surpluses of a grid to its blocks."""
-    for index in range(len(sweeps) - 1, -1, -1):
-        sweep = sweeps[index]
-        array = grid if sweep[_ARRAY] == _IN_GRID else scratch
-        slab = surpluses if sweep[_KIND] == _BLOCK else scratch
-        _sweep(sweep, slab, array, array, False, factor)
-
-
-@kernel
-def merge(sweeps: Ints, grid: Floats, scratch: Floats, surpluses: Floats) -> None:
-    """Fill a grid with the values that the blocks' surpluses give it."""
-    for index in range(len(sweeps)):
-        sweep = sweeps[index]
-        array = grid if sweep[_ARRAY] == _IN_GRID else scratch
-        slab = surpluses if sweep[_KIND] == _BLOCK else scratch
-        _sweep(sweep, array, slab, array, True, 1.0)
-
-
-@kernel
-def add_parents(lines: Ints, outer: int, inner: int, array: Floats, sign: float) -> None:
-    """For each line in turn, add `sign` times the mean of their parents to its points, in place."""
-    sweep = np.empty(SWEEP, np.int64)
-    sweep[_OUTER], sweep[_INNER], sweep[_ARRAY], sweep[_KIND] = outer, inner, _IN_GRID, _IN_PLACE
-    for index in range(len(lines)):
-        for column in range(LINE):
-            sweep[column] = lines[index, column]
-        _sweep(sweep, array, array, array, True, sign)
+@helper
+def _lay_out(lines: Ints, rises: Ints, states: Ints, merging: bool) -> int:
+    """Place each depth's work and slab in the scratch, and return its size."""
+    size, outer = 0, 1
+    for depth in range(len(states)):
+        state = states[depth]
+        own, longest = lines[state[_AXIS], rises[state[_AXIS]]], 0
+        for rise in range(rises[state[_AXIS]] + 1):
+            longest = max(longest, own[rise, SLAB])
+        outer *= state[_GAP]
+        state[_WORK], state[_SLAB] = size, size + outer * own[0, WORK] * state[_INNER]
+        outer *= longest
+        # The last slabs are the blocks themselves, but for the zeros of those that are lacking.
+        size = state[_SLAB] + (outer * state[_INNER] if merging or depth < len(states) - 1 else 0)
+    return size
 
 
 @helper
+def _climb(above: Ints, block: int, axis: int, rise: int) -> int:
+    for _ in range(rise):
+        block = above[block, axis] if block >= 0 else -1
+    return block
+
+
+@outlined
 def _sweep(
-    sweep: Ints, target: Floats, source: Floats, array: Floats, merging: bool, factor: float
+    line: Ints,
+    sums: Ints,
+    weights: Floats,
+    starts: _Three,
+    outer: int,
+    inner: int,
+    factor: float,
+    adding: bool,
 ) -> None:
-    """Cover a sweep with patches that stay in cache: `inner`, by some points or by some lines."""
-    outer, count, inner = sweep[_OUTER], sweep[_COUNT], sweep[_INNER]
-    size, stride, limit = sweep[_SIZE] * inner, sweep[_STRIDE] * inner, max(_PATCH // inner, 1)
-    by_lines = count < _FEW_POINTS and count < outer
-    step, slab_step = (size, count * inner) if by_lines else (stride, inner)
-    in_place = sweep[_KIND] == _IN_PLACE
-    slab_step = step if in_place else slab_step
-    steps = (step, slab_step, step) if merging else (slab_step, step, step)
-    arrays = target, source, array
-    add, zero = not merging and sweep[_KIND] == _BLOCK, merging and sweep[_KIND] == _ZERO
-    for line in range(0, outer, limit if by_lines else 1):
-        origin, point = max(sweep[_ARRAY], 0) + line * size, 0
-        while point < count:
-            # The outermost points have parents of their own, so each is a patch by itself.
-            points = 1 if by_lines or point == 0 else max(min(limit, count - 1 - point), 1)
-            length = min(limit, outer - line) if by_lines else points
-            own, one, two, weight = _stencil(sweep, point)
-            at, one, two = origin + own * inner, origin + one * inner, origin + two * inner
-            packed = at if in_place else sweep[_SLAB] + (line * count + point) * inner
-            starts = (at, packed, one, two) if merging else (packed, at, one, two)
-            rule = (factor * weight if merging else -weight), factor, add, zero
-            if inner >= _WIDE or length == 1:
-                _patch(arrays, starts, length, steps, inner, (1, 1, 1), rule)
+    """Do all of a line's sums on some lines at a time, which stay in cache meanwhile."""
+    point = _BYTES * inner
+    pitches = line[ARRAY] * point, line[WORK] * point, line[SLAB] * point
+    most = max(_PATCH // (max(line[SLAB], 1) * inner), 1)
+    for first in range(0, outer, most):
+        for index in range(line[_FIRST_SUM], line[_STOP_SUM]):
+            row, w = sums[index], weights[index]
+            by_line = _lookup(pitches, _column(row, 0))
+            at = _moved(_lookup(starts, _column(row, 0)), by_line, first)
+            at, by_row = _moved(at, _column(row, 1), point), _moved(_ZEROS, _column(row, 2), point)
+            shape = min(most, outer - first), row[_ROWS], inner
+            add, terms = adding and row[_PLACES] == SLAB, row[_TERMS]
+            if terms == 1:
+                _cover(at, by_line, by_row, shape, ((w[0],), factor, add))
+            elif terms == 2:
+                _cover(at, by_line, by_row, shape, ((w[0], w[1]), factor, add))
+            elif terms == 3:
+                _cover(at, by_line, by_row, shape, ((w[0], w[1], w[2]), factor, add))
+            elif terms == 4:
+                _cover(at, by_line, by_row, shape, ((w[0], w[1], w[2], w[3]), factor, add))
             else:
-                _patch(arrays, starts, inner, (1, 1, 1), length, steps, rule)
-            point += points
+                _cover(at, by_line, by_row, shape, ((w[0], w[1], w[2], w[3], w[4]), factor, add))
+
+
+_ZEROS, _ONES = (0,) * (1 + TAPS), (1,) * (1 + TAPS)
 
 
 @helper
-def _stencil(sweep: Ints, point: int) -> tuple[int, int, int, float]:
-    """The positions of a point and its parents, and the weight of each parent."""
-    own, reach = sweep[_FIRST] + point * sweep[_STRIDE], sweep[_REACH]
-    one = sweep[_LEFT] if point == 0 else own - reach
-    two = sweep[_RIGHT] if point == sweep[_COUNT] - 1 else own + reach
-    if reach == 0:
-        return own, own, own, 0.0
-    if one < 0 or two < 0:
-        # Beside a boundary of zero, the other parent counts twice at half the weight.
-        return own, max(one, two), max(one, two), 0.25
-    return own, one, two, 0.5
+def _cover(at: _Six, by_line: _Six, by_row: _Six, shape: _Three, rule: Any) -> None:
+    """Do one sum on (lines, rows, inner), with the longer of the first two inside."""
+    few, many, inner = shape
+    slow, fast = by_line, by_row
+    if few > many:
+        few, many, slow, fast = many, few, by_row, by_line
+    most = max(_PATCH // inner, 1)
+    for index in range(few):
+        for first in range(0, many, most):
+            start = _moved(_moved(at, slow, index), fast, first)
+            _patch(start, fast, min(most, many - first), inner, rule)
 
 
 @helper
-def _patch(
-    arrays: tuple[Floats, Floats, Floats],
-    starts: tuple[int, int, int, int],
-    rows: int,
-    row_steps: tuple[int, int, int],
-    columns: int,
-    steps: tuple[int, int, int],
-    rule: tuple[float, float, bool, bool],
-) -> None:
-    """Set or add to a patch of the target: the source, plus the weighted parents."""
-    target, source, array = arrays
-    weight, factor, add, zero = rule
-    for row in range(rows):
-        for column in range(columns):
-            to = unsigned(starts[0] + row * row_steps[0] + column * steps[0])
-            at = unsigned(starts[1] + row * row_steps[1] + column * steps[1])
-            shift = row * row_steps[2] + column * steps[2]
-            value = 0.0 if zero else source[at]
-            if weight:
-                pair = array[unsigned(starts[2] + shift)] + array[unsigned(starts[3] + shift)]
-                value += weight * pair
-            target[to] = target[to] + factor * value if add else value
+def _patch(at: _Six, steps: _Six, rows: int, inner: int, rule: Any) -> None:
+    done = inner - inner % 4 if inner >= _WIDE else 0
+    for row in range(rows if done else 0):
+        weighted_sums(4, done // 4, _moved(at, steps, row), _moved(_ZEROS, _ONES, 4 * _BYTES), rule)
+    while done + 4 <= inner:
+        weighted_sums(4, rows, _moved(at, _ONES, _BYTES * done), steps, rule)
+        done += 4
+    if done + 2 <= inner:
+        weighted_sums(2, rows, _moved(at, _ONES, _BYTES * done), steps, rule)
+        done += 2
+    if done < inner:
+        weighted_sums(1, rows, _moved(at, _ONES, _BYTES * done), steps, rule)
+
+
+@helper
+def _column(row: Ints, field: int) -> _Six:
+    """One field of a sum's places."""
+    i = _PLACES + field
+    return row[i], row[i + 3], row[i + 6], row[i + 9], row[i + 12], row[i + 15]
+
+
+@helper
+def _lookup(table: _Three, keys: _Six) -> _Six:
+    a, b, c, d, e, f = keys
+    return table[a], table[b], table[c], table[d], table[e], table[f]
+
+
+@helper
+def _moved(at: Any, steps: Any, times: int) -> _Six:
+    return (
+        at[0] + steps[0] * times,
+        at[1] + steps[1] * times,
+        at[2] + steps[2] * times,
+        at[3] + steps[3] * times,
+        at[4] + steps[4] * times,
+        at[5] + steps[5] * times,
+    )
