@@ -17,6 +17,7 @@ demo: env
 	touch $@
 
 test: env .env-mpich/.built
+	scripts/install_test_tools.sh
 	$(BIN)/python -m pytest
 
 lint: env
