@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gridquorum.job.command import Command
+from gridquorum.job.logs import try_folder
 from gridquorum.solvers.command.placeholders import fill
 
 __all__ = ["claim_folder", "fill_template", "prepare_folder"]
@@ -18,7 +19,7 @@ def claim_folder(grid_folder: Path) -> Path:
     numbers = count(1)
     while True:
         with suppress(FileExistsError):
-            (folder := grid_folder.absolute() / f"try-{next(numbers)}").mkdir()
+            (folder := try_folder(grid_folder.absolute(), next(numbers))).mkdir()
             return folder
 
 

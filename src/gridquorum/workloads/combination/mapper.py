@@ -17,7 +17,7 @@ from gridquorum.runtime.workload import Malformed, TaskError
 from gridquorum.workloads.combination.notes import Note, inspect_block, merge, read_note
 from gridquorum.workloads.combination.pieces import hand_over, to_pieces
 from gridquorum.workloads.combination.problem import Problem
-from gridquorum.workloads.combination.setup import Setup
+from gridquorum.workloads.combination.setup import Setup, grid_folder
 
 __all__ = ["GridMapper"]
 
@@ -47,7 +47,7 @@ class GridMapper:
             progress,
             times=solver.times,
             fields=solver.fields,
-            folder=Path(f"{self._setup.output}.run", "grids", "x".join(map(str, task))),
+            folder=grid_folder(self._setup.output, task),
         )
         rank = comm.rank
         os.chdir(self._setup.folder)  # The last solve may have left it.

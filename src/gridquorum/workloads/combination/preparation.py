@@ -1,6 +1,7 @@
 """Checks a combination job before anything starts, and describes it for the processes."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,14 +11,16 @@ from gridquorum.errors import InputError
 from gridquorum.grids.axes import Level
 from gridquorum.job.identity import identify
 from gridquorum.job.job import Job
+from gridquorum.job.logs import last_lines, tries
 from gridquorum.workloads.combination.problem import Problem
-from gridquorum.workloads.combination.setup import Setup
+from gridquorum.workloads.combination.setup import Setup, grid_folder
 from gridquorum.workloads.occasion import Occasion, Resources
 
 __all__ = ["GridPreparation"]
 
 # A scheduler sets one of these when the job has a wall time.
 _WALL_TIME = ("SLURM_JOB_END_TIME", "PBS_WALLTIME")
+_CUT_OFF = re.compile(r"(?:^(?=.* was lost)|no progress on )grid \(([\d, ]+)\)")
 
 
 class GridPreparation:
@@ -47,6 +50,14 @@ class GridPreparation:
             coarse_first=is_hurried,
             timings=self._timings,
         )
+
+    def detail(self, notice: str, output: Path) -> str:
+        """The last lines of a program that was killed with its cohort, and so could show none."""
+        if not (named := _CUT_OFF.search(notice)):
+            return ""
+        level = tuple(map(int, re.findall(r"\d+", named[1])))
+        # The next try may have begun by now.
+        return "\n".join(map(last_lines, tries(grid_folder(output, level))[-2:]))
 
     def _earlier_timings(self, dimension: int) -> dict[Level, float]:
         cost = self._job.solver.cost
