@@ -148,8 +148,8 @@ def test_times_and_fields_may_have_files_and_datasets_of_their_own(cohort):
     keys = {"output": "at-{time}.h5", "axes": ["y", "x"], **NAMED}
     found = cohort.read(write, SHAPE, dataset="step{time_index}/{field}_*", **keys)
     np.testing.assert_array_equal(found, U)
-    with pytest.raises(SolveError, match=r'"step0/u_17", "step0/v_4": solver\.dataset must pick'):
-        cohort.read(write, SHAPE, **keys)
+    with pytest.raises(SolveError, match=r'"step1/u_17", "step1/v_4": solver\.dataset must pick'):
+        cohort.read(write, SHAPE, output="at-1.h5")
 
 
 def test_a_missing_time_is_a_fault(cohort):

@@ -4,7 +4,6 @@ import json
 import os
 import socket
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ import pytest
 from whole_runs import BIN
 
 from gridquorum.errors import InputError
-from gridquorum.job.solver import SolveError
+from gridquorum.job.solver import BlockError, SolveError, Task
 
 pytestmark = pytest.mark.mpi
 
@@ -75,10 +74,17 @@ def test_a_failure_shows_the_end_of_a_log_that_is_kept(cohort, ending, words):
 
 
 def test_the_other_ranks_sleep_while_the_program_runs(cohort):
-    cohort.script("sleep 1; echo 1 > u.txt")
-    before = time.thread_time()
-    cohort.solve((4,), **SERIAL)
-    assert max(cohort.comm.allgather(time.thread_time() - before)) < 0.2
+    """The program ends once each has gone to sleep 30 times, as one that spins never does."""
+    cohort.script(
+        """naps() { sed -n 's/^voluntary_ctxt_switches:\\s*//p' /proc/$1/status; }
+        for pid; do
+            goal=$(($(naps $pid) + 30))
+            while [ $(naps $pid) -lt $goal ]; do sleep 0.05; done
+        done
+        echo 1 > u.txt"""
+    )
+    others = " ".join(map(str, cohort.comm.allgather(os.getpid())[1:]))
+    assert cohort.solve((4,), **SERIAL | {"command": f"{LIMIT} {{job}}/solver {others}"}) == 1
 
 
 def test_the_program_gets_the_cores_of_all_the_ranks(cohort):
@@ -101,11 +107,17 @@ def test_an_mpi_program_is_one_job_that_ends_if_a_rank_dies(cohort, build, mpi, 
         cohort.solve((4,), command="./ranks die", check_launcher=False, **RANKS, **keys)
 
 
-@pytest.mark.parametrize(("mpi", "keys"), [("mpich", {}), ("openmpi", {"launcher": MPICH})])
-def test_the_launcher_of_another_mpi_is_caught_even_behind_a_script(cohort, build, mpi, keys):
+@pytest.mark.parametrize(
+    ("mpi", "keys", "kind", "words"),
+    [
+        ("openmpi", {"launcher": MPICH}, InputError, "as 4 single ranks"),
+        ("mpich", {}, SolveError, "could not start the program's MPI"),
+    ],
+)
+def test_a_foreign_launcher_is_caught_even_behind_a_script(cohort, build, mpi, keys, kind, words):
     build(mpi)
     cohort.script('"$1/ranks"')
-    with pytest.raises(InputError, match="as 4 single ranks") as caught:
+    with pytest.raises(kind, match=words) as caught:
         cohort.solve((4,), command="./solver {job}", **RANKS, **keys)
     assert f'launcher = "{BIN[mpi]}/mpiexec -n {{ranks}}"' in str(caught.value)
 
@@ -125,8 +137,6 @@ def test_a_dmda_vector_is_handed_over_whatever_its_decomposition(cohort, parts, 
 
     petsc4py.init(comm=cohort.comm)
     from petsc4py import PETSc
-
-    from gridquorum.job.solver import BlockError, Task
 
     shape = (9, 6, 5)[: len(parts)]
     expected = np.random.default_rng(0).random(shape + (dof,) * (dof > 1))

@@ -16,6 +16,7 @@ __all__ = [
 
 Mode = Literal["auto", "spawn", "static"]
 _Points = Literal["periodic", "vertex", "interior", "cell"]
+_Basis = Literal["hat", "biorthogonal", "full_weighting"]
 _Levels = Annotated[
     tuple[int, ...] | int | None, Meta(description="a whole number for each axis, such as [2, 2]")
 ]
@@ -53,6 +54,10 @@ class GridTable(Struct, frozen=True, kw_only=True):
     base: Annotated[
         int | tuple[int, ...], Meta(description="the cells of level 0, or a list for each axis")
     ] = 1
+    basis: Annotated[
+        _Basis | tuple[_Basis, ...],
+        Meta(description='"hat", "biorthogonal" or "full_weighting", or one for each axis'),
+    ] = "hat"
 
 
 class CommandKeys(Struct, frozen=True, kw_only=True):

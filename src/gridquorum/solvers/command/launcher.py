@@ -7,8 +7,10 @@ from typing import Any
 
 from gridquorum.errors import InputError
 from gridquorum.job.command import Command, split_words
+from gridquorum.job.logs import last_lines
 from gridquorum.job.schema import CommandKeys
-from gridquorum.solvers.command.mismatch import check_match, has_mpi_built_in, run_watched
+from gridquorum.job.solver import SolveError
+from gridquorum.solvers.command.mismatch import advice, has_mpi_built_in, run_watched, world_sizes
 from gridquorum.solvers.command.placeholders import fill
 from gridquorum.solvers.command.process import Process
 
@@ -44,11 +46,25 @@ class Launcher:
             return job.run()
         status, library = run_watched(job)
         if library:
-            check_match(replace(job, words=prefix, stdin=""), library)
+            self._check_match(replace(job, words=prefix, stdin=""), library, status)
         elif not any(map(has_mpi_built_in, self._command.code.values())):
             return self._without_mpi(prepare, status, values["ranks"])
-        self._is_proven = status == 0
+        self._is_proven = True
         return status
+
+    def _check_match(self, launcher: Process, library: Path, status: int) -> None:
+        sizes = world_sizes(launcher, library)
+        if len(sizes) > 1 and max(sizes) == 1:
+            raise InputError(
+                f"solver.launcher: {launcher.words[0]} belongs to another MPI, and starts the "
+                f"program as {len(sizes)} single ranks and not as one job; {advice(library)}"
+            )
+        # Some libraries abort under a foreign launcher, but so they do on a passing fault.
+        if status and not sizes:
+            raise SolveError(
+                f"{launcher.words[0]} could not start the program's MPI; if it belongs to another, "
+                f"{advice(library)}\n{last_lines(launcher.folder)}"
+            )
 
     def _default(self, hosts: tuple[str, ...]) -> str:
         """Open MPI's launcher and MPICH's both understand this."""

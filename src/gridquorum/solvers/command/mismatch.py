@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gridquorum.errors import InputError
 from gridquorum.solvers.command.process import Process
 
-__all__ = ["check_match", "has_mpi_built_in", "run_watched"]
+__all__ = ["advice", "has_mpi_built_in", "run_watched", "world_sizes"]
 
 _LOADED = re.compile(
     rb"calling init: (/.*/libmpi(?:ch|_abi|_cray|_gnu\w*|_intel)?\.so[\d.]*)$", re.M
@@ -39,17 +38,16 @@ def has_mpi_built_in(program: Path) -> bool:
         return code.find(b"MPI_Init") >= 0
 
 
-def check_match(launcher: Process, library: Path) -> None:
+def world_sizes(launcher: Process, library: Path) -> list[int]:
     """Have the launcher start that library alone, and ask each rank how many there are."""
     with TemporaryDirectory(dir=launcher.folder, prefix=".", ignore_cleanup_errors=True) as folder:
         words = [*launcher.words, sys.executable, "-I", "-S", str(_PROBE), str(library), folder]
         replace(launcher, words=words, folder=Path(folder), seconds=_PROBE_SECONDS).run()
-        sizes = [path.suffix for path in Path(folder).glob("size-*")]
-    if len(sizes) > 1 and set(sizes) == {".1"}:
-        own = library.resolve().parent.parent / "bin" / "mpiexec"
-        example = f"{own if own.exists() else 'mpiexec'} -n {{ranks}}"
-        raise InputError(
-            f"solver.launcher: {launcher.words[0]} starts the program as {len(sizes)} single ranks "
-            f"and not as one job, because it belongs to another MPI than {library.resolve()}; "
-            f'name that one\'s, as in launcher = "{example}"'
-        )
+        return [int(path.suffix[1:]) for path in Path(folder).glob("size-*")]
+
+
+def advice(library: Path) -> str:
+    """How to start a program that uses this library."""
+    own = library.resolve().parent.parent / "bin" / "mpiexec"
+    example = f"{own if own.exists() else 'mpiexec'} -n {{ranks}}"
+    return f'name the launcher of {library.resolve()}, as in launcher = "{example}"'

@@ -33,7 +33,7 @@ class Problem:
         try:
             high, listed = (None, grid.levels) if grid.levels else (grid.max_level, None)
             self.scheme = Scheme(grid.min_level, high, levels=listed, exclude=grid.exclude)
-            self.axes = make_axes(len(grid.min_level), grid.points, grid.box, grid.base)
+            self.axes = make_axes(len(grid.min_level), grid.points, grid.box, grid.base, grid.basis)
             self.points = self.scheme.points(self.axes)
         except InputError as error:
             raise InputError(f"grid: {error}") from None
@@ -59,7 +59,7 @@ class Problem:
 
     def grid(self, level: Level) -> Grid:
         """A grid as its solver sees it."""
-        cells = tuple(axis.base << own for axis, own in zip(self.axes, level, strict=True))
+        cells = tuple(map(Axis.cells, self.axes, level))
         return Grid(level, tuple(map(_coordinates, self.axes, level)), self.box, cells)
 
     def common(self, level: Level, offset: tuple[int, ...]) -> tuple[slice, ...]:
@@ -101,7 +101,7 @@ class Problem:
 def _common(axis: Axis, level: int, least: int, start: int) -> slice:
     """Cell-centred grids share no point, so there the cell beside each coarse centre stands in."""
     stride = 1 << level - least
-    first = stride // 2 if str(axis.points) == "cell" else -axis.nodes(level).start
+    first = stride // 2 if axis.points == "cell" else -axis.nodes(level).start
     return slice((first - start) % stride, None, stride)
 
 
