@@ -14,14 +14,19 @@ from gridquorum.fabric.launcher import launch_command
 GRIDQUORUM = Path(sys.executable).with_name("gridquorum")
 
 
-def start(folder, tables, *arguments):
-    """Start `gridquorum run` on a job with these tables."""
+def write_job(folder, tables):
+    """Write `job.toml`."""
     lines = [
         f"{name}.{key} = {json.dumps(value)}".replace("Infinity", "inf")
         for name, table in tables.items()
         for key, value in table.items()
     ]
     Path(folder, "job.toml").write_text("\n".join(lines))
+
+
+def start(folder, tables, *arguments):
+    """Start `gridquorum run` on a job with these tables."""
+    write_job(folder, tables)
     command = [GRIDQUORUM, "run", "job.toml", "--json", "--overwrite", *arguments]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, cwd=folder, text=True, **pipes)

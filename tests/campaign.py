@@ -1,6 +1,7 @@
-"""Real runs over roles, faults, modes and both MPIs, each checked against an independent answer.
+"""Real runs over workloads, roles, faults, modes and both MPIs, each checked against an independent answer.
 
-Usage: make campaign, or python tests/campaign.py [--runs 300] [--seed 0] [--parallel 2]
+Usage: make campaign, or python tests/campaign.py [--runs 384] [--seed 0] [--parallel 2]
+                                                  [--workload grids|mapreduce]
 
 It prints what each way of running survived, and fails on a wrong result, a hang, a process that
 is left, or a single fault that was not survived.
@@ -18,8 +19,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from staged_runs import NodeSite
 from whole_runs import Site, mpiexec
 
+WORKLOADS = ["grids", "mapreduce"]
 WAYS = list(itertools.product(["openmpi", "mpich"], ["spawn", "static"]))
 FAULTS = list(
     itertools.product(["worker", "reducer", "manager"], ["kill", "stop", "slow", "corrupt"])
@@ -31,13 +34,16 @@ GRID = {"min_level": [6, 6], "max_level": [10, 10]}
 @dataclass(frozen=True)
 class Case:
     seed: int
+    workload: str
     mpi: str
     mode: str
     role: str
     action: str
 
     def __str__(self):
-        return f"seed {self.seed}, {self.mpi} {self.mode}, {self.action}:{self.role}"
+        return (
+            f"seed {self.seed}, {self.workload}, {self.mpi} {self.mode}, {self.action}:{self.role}"
+        )
 
 
 def run(case, folder):
@@ -49,14 +55,32 @@ def run(case, folder):
     return ending
 
 
-def run_once(case, draw, folder):
+def grid_job(draw, folder):
+    """The site, and the ranks that its cohorts and reducers take."""
     site = Site(folder)
     pool = {"cohorts": 2, "ranks": draw.randint(1, 2), "reducers": draw.randint(1, 2)}
     faults = {"on_loss": draw.choice(["auto", "retry", "drop"]), "heartbeat_timeout": 3}
     points = draw.choices(["periodic", "vertex", "interior"], k=2)
     site.write({"seconds": 0.05}, grid=GRID | {"points": points}, pool=pool, faults=faults)
+    return site, pool["reducers"] + 2 * pool["ranks"]
+
+
+def mapreduce_job(draw, folder):
+    site, nodes = NodeSite(folder), draw.randint(2, 4)
+    quorum, ranks = draw.randint(2, nodes), 1 + (nodes == 2 and draw.random() < 0.5)
+    storage = min(nodes - quorum + draw.choice([1, 1.5, 2]), nodes)
+    table = {"nodes": nodes, "quorum": quorum, "storage": storage, "outputs": draw.randint(2, 7)}
+    table |= {"shuffle": draw.choice(["coded", "coded", "uncoded"]), "pool": {"ranks": ranks}}
+    table |= {"memory": draw.choice(["1 MB", "1 GB"])}
+    faults = {"journal": draw.choice(["keep", "off"]), "heartbeat_timeout": 3}
+    site.write(draw.randint(5, 15), -500_000, {"seconds": 0.03}, faults=faults, **table)
+    return site, nodes * ranks
+
+
+def run_once(case, draw, folder):
+    site, workers = (grid_job if case.workload == "grids" else mapreduce_job)(draw, folder)
     inject = f"{case.action}:{case.role}:at={moment(case, draw)}:seed={draw.randrange(10**6)}"
-    ranks = 2 + (case.mode == "static") * (pool["reducers"] + 2 * pool["ranks"])
+    ranks = 2 + (case.mode == "static") * workers
     before = mpiexec(ranks, case.mpi) if draw.random() < 0.3 else ()
     ending = None
     try:
@@ -68,8 +92,8 @@ def run_once(case, draw, folder):
             ending.code = 0
             ending.stdout = next(line for line in ending.stdout.splitlines() if line[:1] == "{")
         site.check(ending)
-        if case.role != "worker":
-            assert not site.solved_again(), "a grid was solved again"
+        if case.role == "manager" or (case.role, case.workload) == ("reducer", "grids"):
+            assert not site.solved_again(), "a task was run again"
     except subprocess.TimeoutExpired:
         return "hang", inject
     except (AssertionError, StopIteration) as error:
@@ -92,10 +116,12 @@ def moment(case, draw):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in ("--runs", 300), ("--seed", 0), ("--parallel", 2):
+    for name, default in ("--runs", 384), ("--seed", 0), ("--parallel", 2):
         parser.add_argument(name, type=int, default=default)
+    parser.add_argument("--workload", choices=WORKLOADS, action="append")
     options = parser.parse_args()
-    kinds = [(*way, *fault) for fault in FAULTS for way in WAYS]
+    workloads = options.workload or WORKLOADS
+    kinds = [(load, *way, *fault) for fault in FAULTS for way in WAYS for load in workloads]
     seeds = range(options.seed, options.seed + options.runs)
     cases = [Case(seed, *kinds[seed % len(kinds)]) for seed in seeds]
     root, tally = Path(tempfile.mkdtemp(prefix="campaign-")), Counter()

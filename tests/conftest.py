@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("whole_runs")
+pytest.register_assert_rewrite("whole_runs", "staged_runs", "modelled_nodes")
 
 
 @pytest.fixture
@@ -10,6 +10,15 @@ def site(tmp_path):
     from whole_runs import Site
 
     site = Site(tmp_path / "a folder's $name")
+    yield site
+    site.kill_all()
+
+
+@pytest.fixture
+def nodes(tmp_path):
+    from staged_runs import NodeSite
+
+    site = NodeSite(tmp_path / "a folder's [name]")
     yield site
     site.kill_all()
 

@@ -107,8 +107,8 @@ class Site:
             lines += [f"[{name}]", *(f"{key} = {to_toml(value)}" for key, value in table.items())]
         (self.folder / "job.toml").write_text("\n".join(lines))
 
-    def start(self, *arguments, mpi="openmpi", before=(), env=None, **popen):
-        command = [*before, str(BIN[mpi] / "gridquorum"), *map(str, arguments)]
+    def start(self, *arguments, mpi="openmpi", before=(), env=None, program=None, **popen):
+        command = [*before, str(program or BIN[mpi] / "gridquorum"), *map(str, arguments)]
         environment = {"PATH": os.defpath, "HOME": str(self.folder), _TAG: self._tag}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | popen
         return subprocess.Popen(

@@ -16,6 +16,10 @@ __all__ = ["SORT", "MapReduceTable", "complete"]
 
 SORT = "sort"
 _Count = Annotated[int, Meta(ge=1, le=1_000_000, description="a whole number from 1 to 1000000")]
+_Size = Annotated[
+    float,
+    Meta(ge=1e6, le=1e18, description='at least 1 MB: bytes, or text such as "4 GB" or "512 MiB"'),
+]
 
 
 class MapReduceTable(Struct, frozen=True, kw_only=True):
@@ -35,10 +39,7 @@ class MapReduceTable(Struct, frozen=True, kw_only=True):
         Literal["auto", "coded", "uncoded"], Meta(description='"auto", "coded" or "uncoded"')
     ] = "auto"
     options: Annotated[dict[str, Any], Meta(description="a table, such as { bins = 10 }")] = {}
-    memory: Annotated[
-        Annotated[float, Meta(ge=1e6)] | None,
-        Meta(description='a size of at least 1 MB: bytes, or text such as "4 GB" or "512 MiB"'),
-    ] = None
+    memory: _Size | None = None
     spill_folder: Annotated[str | None, Meta(description='a folder, such as "/tmp"')] = None
 
     @property

@@ -23,7 +23,7 @@ _MOMENTS: dict[Role, tuple[Moment, ...]] = {
     "reducer": ("receive", "reduce", "write", "start"),
     "manager": ("receive", "reduce", "write", "start"),
 }
-_OF_A_TASK = ("solve", "send", "receive")
+_OF_A_TASK: tuple[Moment, ...] = ("solve", "send", "receive")
 _KEYS = ("at", "task", "slot", "rank", "factor", "seed")
 
 
@@ -61,22 +61,29 @@ def _parse(text: str, index: int, tasks: Sequence[TaskId], policy: Policy) -> Fa
         _choose("setting", key, _KEYS)
     draw = random.Random(f"{_number(settings, 'seed', 0)}/{index}")
     role = _ROLES[_choose("role", role_name, list(_ROLES), draw)]
+    moments, of_a_task = _MOMENTS[role], _OF_A_TASK
+    if role != "manager" and not policy.reducers:
+        # The cohorts are the reducers too, and only their first ranks trade and reduce.
+        moments = tuple(dict.fromkeys([*moments, *_MOMENTS["reducer"]]))
+        role, of_a_task = "cohort", _OF_A_TASK[:1]
     units = policy.units(role, 0)
-    at = _moment(settings.get("at", _MOMENTS[role][0]), role, draw)
+    at = _moment(settings.get("at", moments[0]), moments, draw)
     slot = _number(settings, "slot", None, len(units))
-    if slot is None and (role == "reducer" or (role == "cohort" and at not in _OF_A_TASK)):
+    has_any_cohort = role == "cohort" and isinstance(at, str) and at != "start"
+    if slot is None and role != "manager" and not has_any_cohort:
         slot = draw.randrange(len(units))
     task = _task(settings["task"], tasks) if "task" in settings else None
-    if task and at not in _OF_A_TASK:
-        raise ValueError(f"a task needs at= one of {', '.join(_OF_A_TASK)}")
-    if not task and at in _OF_A_TASK and "slot" not in settings:
+    if task and at not in of_a_task:
+        raise ValueError(f"a task needs at= one of {', '.join(of_a_task)}")
+    if not task and at in of_a_task and "slot" not in settings:
         task = draw.choice(tasks)
     action = _choose("action", action_name, get_args(Action), draw)
     if action == "corrupt" and at == "start":
         if "random" not in text:
             raise ValueError("there is nothing to corrupt at the start: choose a later moment")
         at = 0.0
-    rank = _number(settings, "rank", draw.randrange(units[0].size), units[0].size)
+    ranks = 1 if has_any_cohort and at not in of_a_task else units[0].size
+    rank = _number(settings, "rank", draw.randrange(ranks), ranks)
     factor = _real("factor", settings.get("factor", "10"), least=1)
     return Fault(action, role, at, task, slot, rank, factor)
 
@@ -89,10 +96,10 @@ def _choose(kind: str, word: str, known: Sequence[str], draw: random.Random | No
     return word
 
 
-def _moment(word: str, role: Role, draw: random.Random) -> Any:
+def _moment(word: str, moments: Sequence[Moment], draw: random.Random) -> Any:
     if word[:1].isdigit():
         return _real("at", word.removesuffix("s"), least=0)
-    return _choose("moment", word, _MOMENTS[role], draw)
+    return _choose("moment", word, moments, draw)
 
 
 def _real(key: str, word: str, least: float) -> float:

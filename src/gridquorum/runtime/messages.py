@@ -314,11 +314,11 @@ class Manifest(Message, frozen=True):
 
 
 class Receipt(Message, frozen=True):
-    """In an exchange between cohorts: the parcel with this number has been dealt with."""
+    """In an exchange between cohorts: so many of the receiver's bytes have been dealt with."""
 
     unit: Unit
     round: int
-    number: int
+    nbytes: int
 
 
 # Between the leading manager and the process that started the run.

@@ -67,6 +67,8 @@ class Saboteur:
             self._gauge.slowdown = fault.factor
         elif fault.action != "corrupt":
             os.kill(os.getpid(), signal.SIGKILL if fault.action == "kill" else signal.SIGSTOP)
+        elif values is not None and values.size and values.dtype == np.uint8:
+            values.flat[values.size // 3] ^= 1
         elif values is not None and values.size:
             values.flat[values.size // 3] += 1000 * max(np.abs(values).max(), 1)
         elif self._post:

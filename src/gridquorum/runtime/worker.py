@@ -1,4 +1,4 @@
-"""A rank of a cohort: it computes its part of each task and sends it straight to the reducers."""
+"""A rank of a cohort: it computes its part of each task and sends it on, or keeps it."""
 
 import sys
 import time
@@ -10,6 +10,8 @@ from gridquorum.runtime import messages as m
 from gridquorum.runtime.codec import Corrupt
 from gridquorum.runtime.fabric import Cohort
 from gridquorum.runtime.journal import Journal, Record, load
+from gridquorum.runtime.keeping import Keeper
+from gridquorum.runtime.orders import Inbox, Orders
 from gridquorum.runtime.seat import Seat
 from gridquorum.runtime.tracebacks import describe
 from gridquorum.runtime.workload import Malformed, Mapper, TaskError
@@ -20,7 +22,7 @@ __all__ = ["Worker"]
 _POST_INTERVAL = 0.004
 
 
-class _Finished(Exception):
+class _Finished(BaseException):
     """The run is over."""
 
 
@@ -36,6 +38,8 @@ class Worker:
         self._runs: deque[m.Run] = deque()
         self._accounts: list[m.Ran] = []
         self._gone: set[m.Unit] = set()
+        self._inbox = Inbox()
+        self._keeper = mapper if isinstance(mapper, Keeper) else None
         self._has_failed = False
         self._listened_at = 0.0
 
@@ -67,10 +71,12 @@ class Worker:
                     self._runs.append(message)
                 case m.Ran():
                     self._accounts.append(message)
-                case m.Gone(reducer):
+                case m.Parcel() | m.Receipt() | m.Cancel():
+                    self._inbox.put(message)
+                case m.Gone(ready):
                     self._tell_ranks(message)
-                    self._gone.add(reducer.unit)
-                    self._post.forget(reducer.peer)
+                    self._gone.add(ready.unit)
+                    self._post.forget(ready.peer)
                 case m.Garbled():
                     self._seat.report(message)
                 case m.Finish():
@@ -90,6 +96,14 @@ class Worker:
 
     def _lead(self, attempt: m.Attempt, reducers: tuple[m.Ready, ...]) -> None:
         self._catch_up()
+        if attempt.order and self._keeper:
+            orders = Orders(self._seat, self._keeper, self._inbox, self._listen)
+            self._seat.report(orders.obey(attempt, attempt.order))
+        else:
+            self._seat.report(self._run(attempt, reducers))
+        self._catch_up()
+
+    def _run(self, attempt: m.Attempt, reducers: tuple[m.Ready, ...]) -> m.Done | m.Failed:
         run = m.Run(attempt, reducers, self._has_failed)
         self._tell_ranks(run)
         own = self._do_part(run)
@@ -98,8 +112,7 @@ class Worker:
         accounts, self._accounts = [own, *sorted(self._accounts, key=lambda ran: ran.rank)], []
         report = self._conclude(run, accounts)
         self._has_failed = isinstance(report, m.Failed)
-        self._seat.report(report)
-        self._catch_up()
+        return report
 
     def _conclude(self, run: m.Run, accounts: list[m.Ran]) -> m.Done | m.Failed:
         unit = self._seat.unit
@@ -124,6 +137,8 @@ class Worker:
             if run.renew:
                 self._cohort.renew()
             record = self._load(run.attempt) if run.attempt.stored else self._compute(run.attempt)
+            if self._keeper:
+                self._keeper.keep(task, record.pieces, bool(run.attempt.stored))
             note = self._mapper.inspect(task, record.pieces)
         except BaseException as error:
             return m.Ran(seat.rank, failure=self._fail(run.attempt, error))
@@ -136,9 +151,11 @@ class Worker:
             number = parcels[slot] * seat.unit.size + seat.rank
             self._send(run.reducers[slot], m.Parcel(seat.unit, run.attempt.id, number, piece))
             parcels[slot] += 1
-        seat.saboteur.reach("send", task)
-        place = None if run.attempt.stored else self._journal.append(record)
-        while self._post.is_sending():
+        if run.reducers:
+            seat.saboteur.reach("send", task)
+        is_new = run.attempt.is_for_journal and not run.attempt.stored
+        place = self._journal.append(record) if is_new else None
+        while run.reducers and self._post.is_sending():
             self._listen(0.05)
         return m.Ran(seat.rank, record.seconds, tuple(parcels), note, place)
 

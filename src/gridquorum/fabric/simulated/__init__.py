@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable
 from functools import partial
 
-from gridquorum.fabric.simulated.actors import SimulatedManager
+from gridquorum.fabric.simulated.office import SimulatedManager
 from gridquorum.fabric.simulated.stage import Conditions, Mishap, Model, Stage
 from gridquorum.runtime.policy import Policy
 

@@ -25,6 +25,9 @@ class Model(Protocol):
 
     def reduction(self, slot: int) -> Reduction: ...
 
+    def keeper(self, slot: int) -> Any:
+        """If the pool has no reducers: a `Mapper` and `Keeper`, in place of `answer`."""
+
     def seconds(self, task: m.TaskId) -> float:
         """How long the task takes on a healthy cohort."""
 
@@ -65,7 +68,7 @@ class Stage:
     now: float = 0.0
     processes: dict[m.Peer, "Process"] = field(default_factory=dict)
     managers: list[m.Peer] = field(default_factory=list)
-    journal: dict[int, tuple[Any, m.Piece]] = field(default_factory=dict)
+    journal: dict[int, Any] = field(default_factory=dict)
     solved: list[m.TaskId] = field(default_factory=list)
     """Each task, as often as it was computed to the end."""
     notices: list[m.Notice] = field(default_factory=list)

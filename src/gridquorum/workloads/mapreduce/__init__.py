@@ -1,0 +1,1 @@
+"""Coded MapReduce: a node maps its files, and the first to finish shuffle and reduce."""

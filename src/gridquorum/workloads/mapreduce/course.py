@@ -1,0 +1,206 @@
+"""The course of a MapReduce job: map until a quorum has finished, shuffle, reduce and write."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from gridquorum.runtime import messages as m
+from gridquorum.runtime.commands import Report, RunEnded
+from gridquorum.runtime.cost import CostModel
+from gridquorum.runtime.crew import Crew
+from gridquorum.runtime.roster import Member
+from gridquorum.workloads.mapreduce.layout import choose_copies, deal
+from gridquorum.workloads.mapreduce.mapping import Maps
+from gridquorum.workloads.mapreduce.pace import Pace
+from gridquorum.workloads.mapreduce.reducing import REDUCE, SEND, WRITE, Reduces
+from gridquorum.workloads.mapreduce.setup import Setup, Turn
+from gridquorum.workloads.mapreduce.summary import summarize
+
+__all__ = ["Quorum"]
+
+
+@dataclass
+class _Draft:
+    id: int
+    turns: dict[Member, list[tuple[int, int]]]
+    """What is left to write. The first is at it."""
+    summary: dict[str, Any]
+    is_begun: bool = False
+
+
+class Quorum:
+    """A `Course`. After any loss it goes back only as far as it must."""
+
+    def __init__(self, setup: Setup, crew: Crew, stored: Mapping[m.TaskId, m.Stored]) -> None:
+        self._setup, self._crew = setup, crew
+        self._maps, self._reduces = (
+            Maps(setup, crew, stored, self.name),
+            Reduces(setup.outputs, crew),
+        )
+        self._unmeasured = Pace(lambda task: 1).model
+        self._struck: set[int] = set()
+        self._strikes: Counter[m.TaskId] = Counter()
+        self._awaited: list[Member] = []
+        self._draft: _Draft | None = None
+        self._failure = ""
+        self._is_late = False
+
+    def name(self, task: m.TaskId) -> str:
+        if len(task) > 1:
+            return {SEND: "the shuffle", REDUCE: f"output {task[1]}", WRITE: "the writing"}[task[0]]
+        if self._setup.sorting:
+            return f"part {task[0]} of the input"
+        return os.fsdecode(self._setup.paths[task[0]]).encode(errors="replace").decode()
+
+    def model(self, task: m.TaskId) -> CostModel:
+        if len(task) == 1:
+            return self._maps.pace.model
+        return self._reduces.pace.model if task[0] == REDUCE else self._unmeasured
+
+    def lost(self) -> list[int]:
+        return []
+
+    def done(self, member: Member, done: m.Done) -> None:
+        self._crew.roster.setbacks.clear()
+        if not (order := done.attempt.order):
+            self._maps.done(member, done)
+        elif order.step == "send":
+            self._maps.release()
+            self._reduces.shuffled(member, order, done)
+        elif order.step == "reduce":
+            self._reduces.done(member, order, done)
+        elif self._draft and self._draft.id == order.round:
+            del self._draft.turns[member]
+
+    def failed(self, member: Member, failed: m.Failed) -> None:
+        if not failed.fatal:
+            reason = failed.error and f"failed on node {member.unit.slot}"
+            self._strike(member, failed.attempt, reason, failed.error)
+
+    def lose(self, member: Member, reason: str, blamed: m.Attempt | None) -> None:
+        node = f"node {member.unit.slot}"
+        if blamed:
+            self._strike(member, blamed, f"was lost: {node} {reason}")
+        elif reason:
+            self._crew.say(f"{node} {reason}")
+        is_partner = (self._partners(other) for other in self._crew.roster.living("cohort"))
+        if any(member.unit in partners for partners in is_partner):
+            self._cancel()
+        if self._draft and member in self._draft.turns:
+            self._draft = None
+        self._maps.lose(member)
+        self._reduces.lose(member)
+
+    def hear(self, message: m.Message) -> None:
+        self._is_late |= isinstance(message, m.Deadline)
+
+    def take_over(self) -> None:
+        self._maps.take_over()
+        self._cancel()  # The last leader may have told only some of a round's partners.
+
+    def tick(self) -> None:
+        self._maps.tick()
+        self._awaited = []
+        answered = len(self._maps.answered) + self._reduces.reduced
+        self._crew.emit(
+            Report(m.Progress(answered, len(self._setup.sizes) + self._setup.outputs, None))
+        )
+
+    def decide(self) -> None:
+        if self._failure:
+            raise RunEnded.failure(self._failure)
+        idle = self._crew.idle_cohorts()
+        if self._draft:
+            self._write(self._draft)
+        elif self._crew.running[SEND, 0]:
+            return
+        elif self._reduces.homeless:
+            self._heed_deadline()
+            if self._maps.advance(idle):
+                self._shuffle()
+        elif self._reduces.advance(idle):
+            outputs = self._reduces.outputs()
+            summary = summarize(
+                self._setup, self._reduces, [member.unit.slot for member in outputs]
+            )
+            self._draft = _Draft(self._crew.new_id(), outputs, summary)
+            self._write(self._draft)
+
+    def _strike(self, member: Member, attempt: m.Attempt, reason: str, detail: str = "") -> None:
+        if attempt.id in self._struck:
+            return
+        self._struck.add(attempt.id)
+        if reason:
+            self._crew.say(f"{self.name(attempt.task)} {reason}", detail)
+        if not attempt.order:
+            self._maps.failed(member, attempt, reason)
+            return
+        self._strikes[attempt.task] += bool(reason)
+        limit = self._crew.policy.attempts
+        if attempt.order.step == "reduce":
+            self._reduces.failed(member, attempt.order)
+        else:
+            limit *= self._setup.table.nodes  # Every node takes part, and any may die by chance.
+        if self._strikes[attempt.task] >= limit:
+            self._failure = self._failure or f"{self.name(attempt.task)} failed {limit} times"
+
+    def _partners(self, member: Member) -> list[m.Unit]:
+        return [unit for a in member.attempts if a.order for unit, _ in a.order.partners]
+
+    def _cancel(self) -> None:
+        if self._crew.is_led:
+            self._crew.tell("cohort", m.Cancel(self._crew.new_id()))
+
+    def _heed_deadline(self) -> None:
+        if self._is_late and not self._maps.is_released:
+            if not self._maps.has_every_file():
+                mapped, files = len(self._maps.answered), len(self._setup.sizes)
+                text = f"the deadline came too early: {mapped} of {files} files were mapped"
+                raise RunEnded(m.Outcome("stopped", {"error": text}))
+            self._crew.say(f"at the deadline, the quorum is {len(self._maps.receivers())}")
+            self._maps.release()
+
+    def _shuffle(self) -> None:
+        maps, crew = self._maps, self._crew
+        receivers = maps.receivers()
+        if any(member.attempts or not member.ready for member in (*receivers, *self._awaited)):
+            return
+        helpers = maps.helpers()
+        layout = choose_copies(
+            self._setup.batches,
+            [member.unit.slot for member in maps.active()],
+            *({m.unit.slot: maps.copies(m) for m in group} for group in (receivers, helpers)),
+        )
+        holders = {node for nodes in layout.exceptions.values() for node in nodes}
+        partners = receivers + [member for member in helpers if member.unit.slot in holders]
+        self._awaited = [member for member in partners if member.attempts or not member.ready]
+        if self._awaited:
+            return
+        round_id, is_first = crew.new_id(), not self._reduces.latest
+        self._reduces.forget_unless(layout.version)
+        slots = [member.unit.slot for member in receivers]
+        layout = replace(layout, ranges=deal(self._reduces.homeless, slots))
+        self._reduces.adopt(round_id, layout, (member.unit.slot for member in partners))
+        peers = tuple((member.unit, member.ready.peer) for member in partners if member.ready)
+        order = m.Order("send", round_id, layout, peers)
+        for member in partners:
+            crew.assign(member, [m.Attempt(crew.new_id(), (SEND, 0), order=order)])
+        if not is_first:
+            crew.say(f"the shuffle is planned again, on {len(partners)} nodes")
+
+    def _write(self, draft: _Draft) -> None:
+        if not draft.turns:
+            for text in draft.summary["warnings"]:
+                self._crew.say(text)
+            raise RunEnded(m.Outcome("complete", draft.summary, draft.id))
+        member, outputs = next(iter(draft.turns.items()))
+        if not member.attempts:
+            turn = Turn(
+                outputs, not draft.is_begun, draft.summary if len(draft.turns) == 1 else None
+            )
+            order, draft.is_begun = m.Order("write", draft.id, turn), True
+            self._crew.assign(member, [m.Attempt(self._crew.new_id(), (WRITE, 0), order=order)])

@@ -1,0 +1,125 @@
+"""Calls the user's `map_file` and `reduce_output`, and checks what they return."""
+
+import copy
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from gridquorum.coding.forms import Bytes, Form, Value, flatten
+from gridquorum.coding.values import SIZE, Values
+from gridquorum.job.code import load_function
+from gridquorum.job.identity import changes, digests
+from gridquorum.job.mapreduce import MapReduceTable
+from gridquorum.job.mapreduce_task import NodeTask
+from gridquorum.runtime.workload import Malformed
+from gridquorum.workloads.mapreduce.setup import Setup
+
+__all__ = ["Functions", "Progress", "UsersFunctions", "identify_code"]
+
+Progress = Callable[[float], None]
+
+
+class Functions(Protocol):
+    """A job's map and reduce. What they return is in memory, and nobody else's."""
+
+    def map(self, file: int, comm: Any, progress: Progress) -> Values | None:
+        """A file's D values, on the node's first rank."""
+
+    def reduce(self, output: int, inputs: Sequence[Values], at: int, progress: Progress) -> Values:
+        """An output, from the value at the index `at` of each file's `inputs`."""
+
+
+def identify_code(table: MapReduceTable, folder: Path) -> dict[str, str]:
+    """The digests of the user's code and options."""
+    settings = {"mapreduce.use": table.reference("map_file"), "mapreduce.options": table.options}
+    return digests(settings, folder)
+
+
+class UsersFunctions:
+    """Values are copied on their way in and out, so the user's code may change or reuse them."""
+
+    def __init__(self, setup: Setup, node: int) -> None:
+        self._setup, self._node = setup, node
+        self._paths = tuple(Path(setup.folder, os.fsdecode(path)) for path in setup.paths)
+
+    def map(self, file: int, comm: Any, progress: Progress) -> Values | None:
+        is_first, count = comm.rank == 0, self._setup.outputs
+        found = self._functions[0](self._paths[file], self._task(file, comm, progress))
+        if not is_first:
+            deque(found if isinstance(found, Iterator) else (), 0)  # A generator must run here too.
+            return None
+        if not isinstance(found, Iterable) or isinstance(found, bytes | str | Mapping | Set):
+            kind = type(found).__name__
+            raise Malformed(f"map_file returned one {kind}: return a list of {count} values")
+        is_lazy = not isinstance(found, list | tuple | np.ndarray)
+        flat = []
+        for index, value in enumerate(np.atleast_1d(found) if hasattr(found, "ndim") else found):
+            if index == count and is_lazy:
+                raise Malformed(f"map_file gave more than {count} values, the mapreduce.outputs")
+            form, data = _flattened(value, f"value {index} of map_file")
+            # A generator may fill one buffer again and again.
+            flat.append((form, data.copy() if is_lazy else data))
+        if len(flat) != count:
+            raise Malformed(f"map_file gave {len(flat)} values, but mapreduce.outputs is {count}")
+        return _joined(flat)
+
+    def reduce(self, output: int, inputs: Sequence[Values], at: int, progress: Progress) -> Values:
+        values: Sequence[Value] = _Unread(inputs, at)
+        if sum(each.table.item(at, SIZE) for each in inputs) <= self._setup.budget:
+            values = list(values)
+        found = self._functions[1](output, values, self._task(output, None, progress))
+        return _joined([_flattened(found, "what reduce_output returned")])
+
+    @cached_property
+    def _functions(self) -> list[Callable[..., Any]]:
+        table = self._setup.table
+        # A node that starts late must not map with other code than the first ones did.
+        present = identify_code(table, Path(self._setup.folder))
+        if changed := changes(self._setup.identity, self._setup.identity | present):
+            raise Malformed(f"{changed} changed during the run: undo that, and resume")
+        self._setup.enter()
+        try:
+            return [load_function(table.reference(name)) for name in ("map_file", "reduce_output")]
+        except AttributeError as error:
+            if error.name in ("map_file", "reduce_output"):
+                raise Malformed(f"{table.use} does not define {error.name}") from None
+            raise
+
+    def _task(self, index: int, comm: Any, progress: Progress) -> NodeTask:
+        setup = self._setup
+        setup.enter()  # The last call may have left the folder.
+        options = copy.deepcopy(setup.table.options)
+        return NodeTask(self._node, index, setup.outputs, self._paths, options, comm, progress)
+
+
+class _Unread(Sequence[Value]):
+    """An output's values, each read when it is asked for."""
+
+    def __init__(self, inputs: Sequence[Values], at: int) -> None:
+        self._inputs, self._at = inputs, at
+
+    def __len__(self) -> int:
+        return len(self._inputs)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _Unread(self._inputs[index], self._at)
+        form, data = self._inputs[index].read(self._at)
+        return form.restore(data.copy() if form.text else data)
+
+
+def _flattened(value: object, name: str) -> tuple[Form, Bytes]:
+    try:
+        return flatten(value)
+    except TypeError as error:
+        raise Malformed(f"{name} is {error}: use bytes or a plain NumPy array") from None
+
+
+def _joined(flat: Sequence[tuple[Form, Bytes]]) -> Values:
+    forms, parts = zip(*flat, strict=True)
+    return Values.of(np.concatenate(parts), (part.size for part in parts), forms)

@@ -1,0 +1,249 @@
+"""The manager's side of the map phase: who maps which file, and which nodes are active."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+import msgspec
+
+from gridquorum.coding.designs import members
+from gridquorum.runtime import messages as m
+from gridquorum.runtime.commands import RunEnded
+from gridquorum.runtime.crew import Crew
+from gridquorum.runtime.roster import Member
+from gridquorum.workloads.mapreduce.pace import Pace
+from gridquorum.workloads.mapreduce.setup import Mapped, Setup
+
+__all__ = ["Maps"]
+
+# Opening a file costs about as much as reading this many bytes.
+_OVERHEAD_BYTES = 1 << 16
+
+
+@dataclass
+class _Node:
+    """`missing` is what is left of its share. A replacement has none, and never finishes."""
+
+    queue: deque[int]
+    missing: set[int]
+    is_replacement: bool
+    copies: dict[int, Mapped] = field(default_factory=dict)
+
+
+class Maps:
+    """Each node maps its share until a quorum has finished. Any idle one maps an orphan: a file
+    of which no living node has a copy or is to make one.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        crew: Crew,
+        stored: Mapping[m.TaskId, m.Stored],
+        name: Callable[..., str],
+    ) -> None:
+        self._setup, self._crew, self._name = setup, crew, name
+        self.pace = Pace(lambda task: setup.sizes[task[0]] + _OVERHEAD_BYTES)
+        self._shares = _shares(setup)
+        self._resumed, self._stored = dict(stored), dict(stored)
+        self._nodes: dict[Member, _Node] = {}
+        self._finished: list[Member] = []
+        self._bereft: set[int] = set()
+        """The slots whose first node has been lost."""
+        self._in_a_row: Counter[int] = Counter()
+        self._proven: set[int] = set()
+        self._strikes: dict[int, list[int]] = defaultdict(list)
+        self._last_error = ""
+        self._lagging: set[Member] = set()
+        self._orphans: deque[int] = deque()
+        self._uncovered: set[int] = set()
+        self._is_stale = True
+        self.is_released = False
+        """Whether the nodes that have not finished are waited for no longer."""
+        self.answered: set[int] = set()
+
+    def done(self, member: Member, done: m.Done) -> None:
+        """Take a node's copy of a file's values."""
+        node, (file,), slot = self._node(member), done.attempt.task, member.unit.slot
+        node.copies[file] = msgspec.convert(done.note, Mapped)
+        self.answered.add(file)
+        self._uncovered.discard(file)
+        self._proven.add(slot)
+        self._in_a_row[slot] = 0
+        if len(done.places) == done.unit.size:
+            self._stored[done.attempt.task] = m.Stored(done.token, done.places)
+        self.pace.learn(member, done)
+        if file in node.missing:
+            node.missing.remove(file)
+            self._finished += [] if node.missing else [member]
+
+    def failed(self, member: Member, attempt: m.Attempt, error: str) -> None:
+        """Take a failure, once. With no `error`, the journal is to blame."""
+        (file,), slot, self._is_stale = attempt.task, member.unit.slot, True
+        if attempt.stored:
+            self._resumed.pop(attempt.task, None)
+            self._stored.pop(attempt.task, None)
+        if error:
+            self._in_a_row[slot] += 1
+            self._strikes[file] += [slot] * (slot in self._proven)
+            self._last_error = f"{self._name(attempt.task)} {error}"
+        # If the file itself is at fault, its other holders had better find that out now.
+        for node in self._nodes.values():
+            if file in node.missing and (
+                node is self._nodes.get(member) or file not in self.answered
+            ):
+                node.queue.appendleft(file)
+
+    def lose(self, member: Member) -> None:
+        """Forget a node and its copies."""
+        self._nodes.pop(member, None)
+        self._finished = [other for other in self._finished if other is not member]
+        self._bereft |= {member.unit.slot} if member.ready else set()
+        self._is_stale = True
+
+    def take_over(self) -> None:
+        """Queue each node's share anew, since the last leader's queues are not known."""
+        for member, node in self._nodes.items():
+            node.queue = deque(f for f in self._shares[member.unit.slot] if f in node.missing)
+        self._is_stale = True
+
+    def release(self) -> None:
+        """Go on with the nodes that have finished."""
+        self._is_stale |= not self.is_released
+        self.is_released = True
+
+    def copies(self, member: Member) -> Mapping[int, Mapped]:
+        """What a node holds."""
+        return self._node(member).copies
+
+    def has_every_file(self) -> bool:
+        """Whether each file has a living copy."""
+        held = set().union(*(node.copies for node in self._nodes.values()))
+        return len(held) == len(self._setup.sizes)
+
+    def active(self) -> list[Member]:
+        """The first Q nodes that finished their shares and still live."""
+        return self._finished[: self._setup.quorum]
+
+    def receivers(self) -> list[Member]:
+        """The nodes that are to reduce: the active ones, and working replacements up to Q."""
+        working = [member for member, n in self._nodes.items() if n.is_replacement and n.copies]
+        chosen = [*self._finished, *working][: self._setup.quorum]
+        return chosen or list(self._nodes)[: self._setup.quorum]
+
+    def helpers(self) -> list[Member]:
+        """The other nodes whose copies can be had without a long wait."""
+        unwanted = {*self.receivers(), *self._lagging}
+        return [member for member in self._nodes if member not in unwanted]
+
+    def tick(self) -> None:
+        """Do without the copies of released nodes that are held up in a map."""
+        if self.is_released:
+            others = self._nodes.keys() - self.receivers()
+            lagging = {member for member in others if self.pace.lags(member, self._crew.now)}
+            self._is_stale |= lagging != self._lagging
+            self._lagging = lagging
+
+    def advance(self, idle: Iterable[Member]) -> bool:
+        """Hand out files, and say whether the shuffle can begin."""
+        for member in idle:
+            self._node(member)
+        if self._crew.has_vacancy:
+            self._replace(lambda slot: slot not in self._bereft)
+        if len(self._finished) >= min(self._setup.quorum, len(self._sharers())):
+            self.release()
+        if self._is_stale:
+            self._find_orphans()
+        for member in idle:
+            if not self._is_barred(member.unit.slot):
+                self._assign(member)
+        return self.is_released and not self._uncovered and bool(self._nodes)
+
+    def _node(self, member: Member) -> _Node:
+        if member not in self._nodes:
+            is_replacement = member.unit.slot in self._bereft
+            share = [] if is_replacement else self._shares[member.unit.slot]
+            self._nodes[member] = _Node(deque(share), set(share), is_replacement)
+            self._finished += [] if share or is_replacement else [member]
+        return self._nodes[member]
+
+    def _is_barred(self, slot: int) -> bool:
+        return self._in_a_row[slot] >= self._crew.policy.attempts
+
+    def _sharers(self) -> list[int]:
+        """The slots whose nodes have finished their shares, or can be expected to."""
+        slots = (member.unit.slot for member in self._crew.roster.living("cohort"))
+        return [slot for slot in slots if slot not in self._bereft and not self._is_barred(slot)]
+
+    def _replace(self, is_wanted: Callable[[int], bool], most: int | None = None) -> None:
+        crew = self._crew
+        crew.has_vacancy = False
+        vacant = (unit for unit in crew.roster.vacancies() if crew.roster.can_fill(unit))
+        crew.start([unit for unit in vacant if is_wanted(unit.slot)][:most])
+
+    def _find_orphans(self) -> None:
+        self._is_stale = False
+        self._check_files()
+        lacking = set(range(len(self._setup.sizes)))
+        reliable = self._nodes.keys() - self._lagging
+        lacking.difference_update(*(self._nodes[member].copies for member in reliable))
+        if not self.is_released:
+            lacking.difference_update(*(self._shares[slot] for slot in self._sharers()))
+        self._uncovered = lacking
+        in_hand = {a.task[0] for member in reliable for a in member.attempts if not a.order}
+        self._orphans = deque(sorted(lacking - in_hand, key=lambda f: (f not in self._strikes, f)))
+        if lacking:
+            self._reinforce()
+
+    def _reinforce(self) -> None:
+        """Bring the nodes that can map back up to a quorum."""
+
+        def able() -> int:
+            living = self._crew.roster.living("cohort")
+            return sum(not self._is_barred(member.unit.slot) for member in living)
+
+        self._replace(lambda slot: not self._is_barred(slot), max(self._setup.quorum - able(), 0))
+        if not able():
+            cause = f"; last, {self._last_error}" if self._last_error else ""
+            raise RunEnded.failure(f"every node has failed or died{cause}")
+
+    def _check_files(self) -> None:
+        """One node's failures may be its own, and so may those of one that never worked."""
+        for file, slots in self._strikes.items():
+            is_to_blame = len(slots) >= self._crew.policy.attempts and len(set(slots)) > 1
+            if is_to_blame and file not in self.answered:
+                raise RunEnded.failure(f"{self._name((file,))} failed {len(slots)} times")
+
+    def _assign(self, member: Member) -> None:
+        node, crew = self._nodes[member], self._crew
+        if self._orphans:
+            tasks, stored = (
+                self.pace.bundle(self._orphans, self._uncovered, lambda f: (f,)),
+                self._stored,
+            )
+        elif not self.is_released:
+            tasks, stored = (
+                self.pace.bundle(node.queue, node.missing, lambda f: (f,)),
+                self._resumed,
+            )
+        else:
+            return
+        # The built-in sort's values are its input, and as quickly made as read.
+        is_kept = not self._setup.sorting
+        attempts = [
+            m.Attempt(crew.new_id(), t, stored.get(t), None, is_kept and t not in self._stored)
+            for t in tasks
+        ]
+        if attempts:
+            crew.assign(member, attempts)
+
+
+def _shares(setup: Setup) -> list[list[int]]:
+    """Each node's files. Each file comes early for one holder, so that all soon have a copy."""
+    ranked: list[list[tuple[int, int, int]]] = [[] for _ in range(setup.table.nodes)]
+    for index, (holders, _, files) in enumerate(setup.batches):
+        nodes = members(holders)
+        for place, node in enumerate(nodes):
+            for turn, file in enumerate(files, index):
+                ranked[node].append(((place - turn) % len(nodes), -setup.sizes[file], file))
+    return [[file for *_, file in sorted(share)] for share in ranked]
