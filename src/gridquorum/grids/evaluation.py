@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def evaluate(
     def fill(start: int) -> None:
         some = slice(start, start + _CHUNK)
         hats = [find(column[some]) for find, column in zip(finders, unit, strict=True)]
-        _evaluate(*_tables(hats), blocks.above, blocks.offsets, flat, out[some])
+        _evaluate(*_tables(hats, len(out[some])), blocks.above, blocks.offsets, flat, out[some])
 
     starts = range(0, count, _CHUNK)
     threads = min(_cores(), len(starts), count * len(blocks.levels) // _THREAD_WORK)
@@ -60,20 +61,17 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _tables(axes: list[Hats]) -> tuple[Floats, Ints, Ints, Ints]:
+def _tables(axes: list[Hats], points: int) -> tuple[Floats, Ints, Ints, Ints]:
     """All axes' weights, indices and kinds of hats, and each axis's first row in them."""
-    kinds = [
-        (size, row == rows - 1)
-        for hats in axes
-        for rows, size in hats.levels
-        for row in range(rows)
-    ]
-    return (
-        np.vstack([hats.weights for hats in axes]),
-        np.vstack([hats.indices for hats in axes]),
-        np.array(kinds, np.int64),
-        np.cumsum([0, *(len(hats.weights) for hats in axes[:-1])]),
-    )
+    levels = [level for hats in axes for level in hats.levels]
+    kinds = [(size, row == rows - 1) for rows, size in levels for row in range(rows)]
+    firsts = [0, *accumulate(sum(rows for rows, _ in hats.levels) for hats in axes)]
+    # One allocation, which the next chunk gets again. Two would be returned to the system.
+    both = np.empty((2, len(kinds), points))
+    weights, indices = both[0], both[1].view(np.int64)
+    for hats, (first, stop) in zip(axes, pairwise(firsts), strict=True):
+        hats.fill(weights[first:stop], indices[first:stop])
+    return weights, indices, np.array(kinds, np.int64), np.array(firsts[:-1], np.int64)
 
 
 def _in_unit_box(axes: Axes, points: ArrayLike) -> Floats:
