@@ -65,8 +65,7 @@ class Axis:
 
     def size(self, level: int) -> int:
         """The number of points."""
-        nodes = self.nodes(level)
-        return nodes.stop - nodes.start
+        return (self.base << int(level)) + (self.points == "vertex") - (self.points == "interior")
 
     def resolve(self, level: int, node: int) -> list[tuple[int, float]]:
         """Any node's value, as weights of stored nodes.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import sub
 from typing import Any
 
@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from gridquorum.grids import sweeps
 from gridquorum.grids.axes import Level
 from gridquorum.grids.compiled import Floats, Ints, readonly
+from gridquorum.grids.formula import downset
 from gridquorum.grids.programs import Program, block_items, for_blocks
 from gridquorum.grids.spans import Span
 
-__all__ = ["Blocks"]
+__all__ = ["Blocks", "blocks_below"]
 
 
 class Blocks:
@@ -49,10 +50,10 @@ class Blocks:
                 self._walk(self._splitting, level, grid, surpluses, float(formula[level]), False)
                 del grid  # It may be a converted copy, which must go before the next is made.
 
-    def merge(self, surpluses: NDArray[Any], level: Level, out: NDArray[Any]) -> None:
-        """Fill `out` with a grid's `rebuilt` values. Blocks that the downset lacks are zero."""
+    def merge(self, surpluses: Floats, level: Level, out: NDArray[Any]) -> None:
+        """Fill `out` with a grid's `rebuilt` values, from `readonly` surpluses."""
         if out.size:
-            self._walk(self._merging, level, readonly(out), readonly(surpluses), 1.0, True)
+            self._walk(self._merging, level, readonly(out), surpluses, 1.0, True)
 
     def view(self, flat: NDArray[Any], block: int) -> NDArray[Any]:
         """One block of a flat array, in its own shape and with the array's field axes."""
@@ -78,6 +79,14 @@ class Blocks:
     ) -> None:
         rises = np.array([*map(sub, level, self.min_level)], np.int64)
         sweeps.walk(*program, self.above, self.offsets, rises, grid, surpluses, factor, merging)
+
+
+@lru_cache(maxsize=4)
+def blocks_below(
+    spans: tuple[Span, ...], tops: tuple[Level, ...], min_level: Level, wide: bool = False
+) -> Blocks:
+    """The blocks of the downset of some levels. Each recombination asks for the same ones."""
+    return Blocks(spans, downset(tops, min_level), wide)
 
 
 def _above(levels: Sequence[Level]) -> Ints:

@@ -15,6 +15,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # numba tests every signed index for wrap-around, which keeps loops from being vectorized.
 unsigned = np.uint64
+_FLOAT = np.dtype(np.float64)
 _INNER = {
     "error_model": "numpy",
     "_nrt": False,
@@ -48,7 +49,7 @@ def readonly(array: NDArray[Any], dtype: DTypeLike | None = None) -> Floats:
 
     A contiguous array of floats is not copied, so the sweeps can write to it by its address.
     """
-    flat = np.ascontiguousarray(array, dtype).reshape(-1)
-    flat = (flat if flat.flags.aligned else flat.copy()).view(np.float64)
-    flat.setflags(write=False)
+    flat = np.ascontiguousarray(array, dtype).ravel()
+    flat = (flat if flat.flags.aligned else flat.copy()).view(_FLOAT)
+    flat.setflags(False)
     return flat

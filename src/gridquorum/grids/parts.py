@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from gridquorum.errors import InputError
 from gridquorum.grids.axes import Axes, Axis, Level
-from gridquorum.grids.blocks import Blocks
+from gridquorum.grids.blocks import Blocks, blocks_below
+from gridquorum.grids.compiled import readonly
 from gridquorum.grids.differences import difference_norm
 from gridquorum.grids.formula import downset
 from gridquorum.grids.inputs import check_formula, check_grids, check_level, zeros_for
@@ -56,10 +58,12 @@ class CombinedShare:
         formula = check_formula(formula)
         grids = check_grids(arrays, list(formula), share.shape)
         # The blocks begin where the scheme does, since a lost grid may lie below the formula's.
-        levels = downset(formula, tuple(span.min_level for span in share.spans))
-        self._share, self._blocks = share, Blocks(share.spans, levels, wide=True)
+        min_level = tuple(span.min_level for span in share.spans)
+        self._share = share
+        self._blocks = blocks_below(share.spans, tuple(formula), min_level, wide=True)
         self._surpluses = zeros_for(grids, self._blocks.size)
         self._blocks.split(grids, formula, self._surpluses)
+        self._floats, self._boxes = readonly(self._surpluses), list(map(_owned_boxes, share.spans))
 
     def restrict(self, level: Sequence[int]) -> tuple[NDArray[Any], tuple[int, ...]]:
         """The owned box of `SparseGrid.restrict(level)`, and its offset in that grid.
@@ -69,9 +73,9 @@ class CombinedShare:
         """
         level = check_level(level, len(self._share.spans))
         self._share.shape(level)  # refuses a level that is out of range
-        shape, box, offset = zip(*map(_owned_box, self._share.spans, level), strict=True)
+        shape, box, offset = zip(*map(getitem, self._boxes, level), strict=True)
         values = np.empty(shape + self._surpluses.shape[1:], self._surpluses.dtype)
-        self._blocks.merge(self._surpluses, level, values)
+        self._blocks.merge(self._floats, level, values)
         return values[box], offset
 
 
@@ -105,11 +109,14 @@ def warm_up() -> None:
     difference_norm(share, arrays, (1,))
 
 
-def _owned_box(span: Span, level: int) -> tuple[int, slice, int]:
-    """The length of a merged array, its owned stretch, and where that lies in the whole grid."""
-    rebuilt, owned = span.rebuilt[level], span.owned(level)
-    first, offset = rebuilt.before(owned.start), owned.start - span.axis.nodes(level).start
-    return rebuilt.size, slice(first, first + len(owned)), offset
+def _owned_boxes(span: Span) -> dict[int, tuple[int, slice, int]]:
+    """By level, the length of a merged array, its owned stretch, and that one's offset."""
+    boxes = {}
+    for level, rebuilt in span.rebuilt.items():
+        owned = span.owned(level)
+        first, offset = rebuilt.before(owned.start), owned.start - span.axis.nodes(level).start
+        boxes[level] = rebuilt.size, slice(first, first + len(owned)), offset
+    return boxes
 
 
 def _tiles(blocks: Blocks) -> NDArray[np.int64]:

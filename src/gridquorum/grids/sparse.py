@@ -16,11 +16,10 @@ from gridquorum.errors import InputError
 from gridquorum.grids import hats, norms
 from gridquorum.grids.axes import Axes, Axis, Level, make_axes
 from gridquorum.grids.axiswise import Pieces, collapse
-from gridquorum.grids.blocks import Blocks
+from gridquorum.grids.blocks import Blocks, blocks_below
 from gridquorum.grids.coarsening import coarsen
-from gridquorum.grids.compiled import Floats
+from gridquorum.grids.compiled import Floats, readonly
 from gridquorum.grids.evaluation import evaluate
-from gridquorum.grids.formula import downset
 from gridquorum.grids.inputs import (
     check_formula,
     check_grids,
@@ -135,7 +134,7 @@ class SparseGrid:
         blocks = self._blocks_up_to(level) if is_finer else self._blocks
         try:
             grid = np.empty(shape, self.surpluses.dtype)
-            blocks.merge(self._checked, level, grid)
+            blocks.merge(self._floats, level, grid)
         except MemoryError as error:
             raise InputError(f"grid {level} does not fit in memory: {error}") from None
         return grid
@@ -206,6 +205,10 @@ class SparseGrid:
             )
         return np.ascontiguousarray(surpluses)
 
+    @cached_property
+    def _floats(self) -> Floats:
+        return readonly(self._checked)
+
     def _blocks_up_to(self, level: Level) -> Blocks:
         top = tuple(map(max, level, self.max_level))
         return Blocks(Share.whole(self.axes, self.min_level, top).spans, self.levels)
@@ -248,7 +251,7 @@ def sum_surpluses(
     """A share's blocks of a checked formula's downset, and their combined surpluses."""
     grids = check_grids(arrays, list(formula), share.shape)
     min_level = tuple(map(min, zip(*formula, strict=True)))
-    blocks = Blocks(share.spans, downset(formula, min_level))
+    blocks = blocks_below(share.spans, tuple(formula), min_level)
     surpluses = zeros_for(grids, blocks.size)
     blocks.split(grids, formula, surpluses)
     return blocks, surpluses
