@@ -1,5 +1,6 @@
 """Reducers' parts against the combination of whole grids."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -146,7 +147,8 @@ def test_shares_norms_add_up_to_the_mean_of_the_mixed_difference(case, count):
         for z in product((0, 1), repeat=len(level))
         if (np.subtract(level, z) >= case.min_level).all()
     }
-    fine = {m: times(list(map(transfer, case.axes, m, level)), case.array(m)) for m in signs}
+    axes = [replace(axis, basis="hat") for axis in case.axes]
+    fine = {m: times(list(map(transfer, axes, m, level)), case.array(m)) for m in signs}
     mean = mass(case.axes, level, abs(sum(sign * fine[m] for m, sign in signs.items())))
     norms = reduce(case, count, signs, lambda *local: difference_norm(*local, level))
     assert sum(norms) == pytest.approx(np.mean(mean))

@@ -126,6 +126,14 @@ def test_any_memory_order_and_number_type_gives_the_same_sums(convert):
     assert np.array_equal(sparse.surpluses, combine(arrays, case.formula).surpluses)
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4", "c16"])
+@pytest.mark.parametrize(("level", "fields"), [((9, 4), ()), ((2, 3, 0, 5), (3,)), ((13,), (2,))])
+def test_large_grid_in_fortran_order_comes_back_as_it_was(level, fields, dtype):
+    shape = (*(2**own + 1 for own in level), *fields)
+    grid = np.asfortranarray(np.random.default_rng(0).random(shape), dtype)
+    assert np.array_equal(combine({level: grid}, {level: 1}, "vertex").to_grid(level), grid)
+
+
 def test_one_complex_grid_makes_the_result_complex():
     arrays = ones() | {(2, 1): np.full((4, 2), 1j)}
     assert combine(arrays, FORMULA)([[0.1, 0.2]]) == pytest.approx([1j])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Literal, get_args
 
@@ -49,6 +49,11 @@ class Axis:
     def filters(self) -> Filters:
         """The stencils between one level and the next."""
         return BASES[self.basis].cells if self.points == "cell" else BASES[self.basis].nodes
+
+    @property
+    def hat_filters(self) -> Filters:
+        """The same in the hat basis, by which grids are compared whatever their basis."""
+        return replace(self, basis="hat").filters
 
     @property
     def conserves(self) -> bool:

@@ -13,6 +13,7 @@ from gridquorum.grids import sweeps
 from gridquorum.grids.axes import Level
 from gridquorum.grids.compiled import Floats, Ints, readonly
 from gridquorum.grids.formula import downset
+from gridquorum.grids.ordering import in_c_order
 from gridquorum.grids.programs import Program, block_items, for_blocks
 from gridquorum.grids.spans import Span
 
@@ -46,7 +47,7 @@ class Blocks:
         surpluses = readonly(out)
         for level in sorted(formula) if out.size else ():
             if grids[level].size:
-                grid = readonly(grids[level], out.dtype)
+                grid = readonly(in_c_order(grids[level], out.dtype))
                 self._walk(self._splitting, level, grid, surpluses, float(formula[level]), False)
                 del grid  # It may be a converted copy, which must go before the next is made.
 

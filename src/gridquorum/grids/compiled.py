@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 __all__ = ["Floats", "Ints", "helper", "kernel", "outlined", "readonly", "unsigned"]
 
@@ -44,12 +44,12 @@ def outlined(function: _Function) -> _Function:
     return cast(_Function, numba.njit(**_INNER)(function))
 
 
-def readonly(array: NDArray[Any], dtype: DTypeLike | None = None) -> Floats:
+def readonly(array: NDArray[Any]) -> Floats:
     """An array's values as flat, read-only floats, so that one signature serves every input.
 
     A contiguous array of floats is not copied, so the sweeps can write to it by its address.
     """
-    flat = np.ascontiguousarray(array, dtype).ravel()
+    flat = np.ascontiguousarray(array).ravel()
     flat = (flat if flat.flags.aligned else flat.copy()).view(_FLOAT)
-    flat.setflags(False)
+    flat.setflags(write=False)
     return flat

@@ -29,8 +29,9 @@ _SLAB = 1 << 15
 def difference_norm(share: Share, arrays: Mapping[Level, ArrayLike], level: Level) -> float:
     """A share's term of the mean of |D_l| over the domain and the fields. The terms add up.
 
-    D_l is the sum over z in {0, 1}^d of (-1)^|z| u_(l-z), prolonged to level l, without the
-    levels below the scheme's minimum. The mean is by the trapezoidal rule, or that of the cells.
+    D_l is the sum over z in {0, 1}^d of (-1)^|z| u_(l-z), prolonged to level l in the hat basis,
+    without the levels below the scheme's minimum. The mean is by the trapezoidal rule, or by the
+    midpoint rule on cells.
     """
     level = check_level(level, len(share.spans))
     spans = list(zip(share.spans, level, strict=True))
@@ -70,7 +71,8 @@ def _difference(
 @lru_cache(maxsize=4096)
 def _subtraction(span: Span, level: int, nodes: range) -> Program:
     """Fills a slab with those nodes of the array, less the prolonged values of the work."""
-    step, filters, out = Step(span.axis, level), span.axis.filters, Layout(SLAB, Nodes.of(nodes))
+    step, filters = Step(span.axis, level), span.axis.hat_filters
+    out = Layout(SLAB, Nodes.of(nodes))
     sources = {FINE: Layout(ARRAY, span.held[level]), COARSE: Layout(WORK, span.held[level - 1])}
     sums: list[Sum] = []
     for parity, stencil in enumerate([filters.even, filters.odd]):

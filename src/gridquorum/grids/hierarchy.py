@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from gridquorum.grids.axes import Axis, make_axes
 from gridquorum.grids.compiled import readonly
 from gridquorum.grids.inputs import check_grids, check_level, zeros_for
+from gridquorum.grids.ordering import in_c_order
 from gridquorum.grids.partition import Share
 from gridquorum.grids.programs import for_one_array
 from gridquorum.grids.sweeps import WORK, along
@@ -26,6 +28,8 @@ def hierarchize(
     basis: str | Sequence[str] = "hat",
 ) -> NDArray[Any]:
     """A new array with each point's surplus in its place. The points of level 0 are nodal.
+
+    On a `cell` axis the surplus between two halves of a cell is at the upper half's first index.
 
     >>> hierarchize([0, 1, 4, 9, 16], (2,), "vertex").tolist()
     [0.0, -1.0, -4.0, -1.0, 16.0]
@@ -60,10 +64,12 @@ def _transform(
     refined = [index for index, own in enumerate(level) if own]
     if not (refined and values.size):
         return np.array(values, dtype, order="C")
-    buffers = [np.empty(values.shape, dtype) for _ in refined[:2]]
-    for turn, index in enumerate(refined):
-        _sweep(axes[index], level[index], index, values, buffers[turn % 2], inverse)
-        values = buffers[turn % 2]
+    # Where a coarser level's values stay as they are, a sweep can write over what it reads.
+    in_place = all(axis.filters.injects for axis in axes)
+    buffers = [np.empty(values.shape, dtype) for _ in refined[: 1 if in_place else 2]]
+    for index, out in zip(refined, cycle(buffers)):
+        _sweep(axes[index], level[index], index, values, out, inverse)
+        values = out
     return values
 
 
@@ -71,7 +77,7 @@ def _sweep(
     axis: Axis, level: int, index: int, values: NDArray[Any], out: NDArray[Any], inverse: bool
 ) -> None:
     program = for_one_array(axis, level, inverse)
-    source, target = readonly(values, out.dtype), readonly(out)
+    source, target = readonly(in_c_order(values, out.dtype)), readonly(out)
     outer = math.prod(out.shape[:index])
     inner = target.size // (outer * out.shape[index])
     work = readonly(np.empty(outer * program.lines[0, WORK] * inner))

@@ -95,13 +95,15 @@ def zeros_for(grids: Mapping[Level, NDArray[Any]], points: int) -> NDArray[Any]:
     return np.zeros((points, *grid.shape[len(level) :]), complex if is_complex else float)
 
 
-def check_memory(level: Level, shape: tuple[int, ...], itemsize: int) -> None:
-    """Refuse a grid that cannot fit, which the system might otherwise promise and then kill."""
-    needed = math.prod(shape) * itemsize
-    # Building a grid takes up to as much again in scratch.
-    if 2 * needed > _MEMORY:
+def check_memory(level: Level, shape: tuple[int, ...], size: int) -> None:
+    """Refuse a grid that cannot fit, which the system might otherwise promise and then kill.
+
+    `size` is the bytes that each value takes while the grid is built.
+    """
+    needed = math.prod(shape) * size
+    if needed > _MEMORY:
         raise InputError(
-            f"grid {level} of the shape {shape} takes {Decimal(2 * needed) / 2**30:.3g} GiB to "
+            f"grid {level} of the shape {shape} takes {Decimal(needed) / 2**30:.3g} GiB to "
             f"build, but the memory is {_MEMORY / 2**30:.3g} GiB: ask for a coarser level, or "
             "evaluate at the points that you need"
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from gridquorum.grids.axes import Axis
-from gridquorum.grids.bases import COARSE, DETAIL, FINE, Source
+from gridquorum.grids.bases import COARSE, DETAIL, FINE, Filters, Source
 from gridquorum.grids.nodes import Nodes
 from gridquorum.grids.stencils import Step
 
@@ -59,24 +59,21 @@ class Span:
         if not self.restricts:
             return nodes
         for level in self._levels[:0:-1]:
-            nodes[level - 1] = nodes[level - 1].plus(self._parents(level, nodes[level], COARSE))
+            parents = _parents(Step(self.axis, level), self.axis.filters, nodes[level], COARSE)
+            nodes[level - 1] = nodes[level - 1].plus(parents)
         # Such a basis merges in place, so a finer level has room for all coarser ones.
         return self._with_restrictions(nodes) if self.axis.filters.injects else nodes
 
     def surpluses(self, level: int) -> Nodes:
         """The j whose surplus, that of node 2j + 1 of `level`, the `rebuilt` nodes depend on."""
         nodes = self.rebuilt[level]
-        return nodes.halves(1).plus(self._parents(level, nodes, DETAIL) if self.restricts else ())
+        if not self.restricts:
+            return nodes.halves(1)
+        return Nodes.of(*_parents(Step(self.axis, level), self.axis.filters, nodes, DETAIL))
 
     @property
     def _levels(self) -> range:
         return range(self.min_level, self.max_level + 1)
-
-    def _parents(self, level: int, nodes: Nodes, source: Source) -> list[range]:
-        """What the values of these nodes are merged from."""
-        step, filters = Step(self.axis, level), self.axis.filters
-        evens = step.reads(filters.even, nodes.halves(0), source)
-        return evens + step.reads(filters.odd, nodes.halves(1), source)
 
     def _with_restrictions(self, nodes: dict[int, Nodes]) -> dict[int, Nodes]:
         """Add to each level's nodes those from which the level below is restricted."""
@@ -91,6 +88,12 @@ class Span:
         return nodes
 
 
+def _parents(step: Step, filters: Filters, nodes: Nodes, source: Source) -> list[range]:
+    """What the values of these nodes are merged from."""
+    evens = step.reads(filters.even, nodes.halves(0), source)
+    return evens + step.reads(filters.odd, nodes.halves(1), source)
+
+
 # Cutting a domain tries the same spans over and over.
 @lru_cache(maxsize=4096)
 def _held(span: Span) -> dict[int, Nodes]:
@@ -101,6 +104,6 @@ def _held(span: Span) -> dict[int, Nodes]:
         step, rows = Step(span.axis, level), span.surpluses(level)
         nodes[level] = nodes[level].plus(step.reads(detail, rows, FINE))
         # A mixed difference needs the owned nodes' parents.
-        parents = span._parents(level, Nodes.of(span.owned(level)), COARSE)
+        parents = _parents(step, span.axis.hat_filters, Nodes.of(span.owned(level)), COARSE)
         nodes[level - 1] = nodes[level - 1].plus(parents + step.reads(detail, rows, COARSE))
     return span._with_restrictions(nodes)

@@ -42,7 +42,7 @@ class SparseGrid:
 
     `surpluses` has the shape (points, *fields). It holds one block for each of the sorted
     `levels`, in C order: on an axis at `min_level` all of that level's points, and on any other
-    the points that the level adds.
+    the points that the level adds, which on a `cell` axis is one for each cell below.
     """
 
     axes: Axes
@@ -72,7 +72,7 @@ class SparseGrid:
         moved = [index for index in self._staggered if level[index] != self.max_level[index]]
         if not moved:
             return self._restrict(level)
-        check_memory(level, self._shape(level), self.surpluses.itemsize)
+        check_memory(level, self._shape(level), self._room)
         pieces = self._pieces()
         # The axes that shrink most go first, so that nothing on the way is large.
         for index in sorted(moved, key=lambda index: level[index] - self.max_level[index]):
@@ -127,7 +127,7 @@ class SparseGrid:
 
     def _restrict(self, level: Level) -> NDArray[Any]:
         shape = self._shape(level)
-        check_memory(level, shape, self.surpluses.itemsize)
+        check_memory(level, shape, self._room)
         if any(map(lt, level, self.min_level)):
             return self._coarsened(level)._restrict(level)
         is_finer = any(map(lt, self.max_level, level))
@@ -164,6 +164,11 @@ class SparseGrid:
 
     def _shape(self, level: Level) -> tuple[int, ...]:
         return (*map(Axis.size, self.axes, level), *self.surpluses.shape[1:])
+
+    @cached_property
+    def _room(self) -> int:
+        """The scratch is up to one grid, or three if coarser levels cannot lie in the grid."""
+        return self.surpluses.itemsize * (2 if all(a.filters.injects for a in self.axes) else 4)
 
     @property
     def _volume(self) -> float:
@@ -231,6 +236,8 @@ def combine(
     basis: str | Sequence[str] = "hat",
 ) -> SparseGrid:
     """The sum of each grid's interpolant times its coefficient. The arrays are left unchanged.
+
+    `basis` is "hat", or "biorthogonal" or "full_weighting", which keep the mass in `to_grid`.
 
     >>> formula = {(1, 0): 1, (0, 1): 1, (0, 0): -1}
     >>> arrays = {(1, 0): [[1], [3]], (0, 1): [[1, 5]], (0, 0): [[1]]}
