@@ -227,7 +227,8 @@ def test_a_column_of_times_must_have_the_job_s_times(cohort):
 
 def test_text_without_coordinates_follows_the_axes(cohort):
     keys = {"columns": ["skip", "skip", "value", "skip"], "axes": ["y", "x"]}
-    np.testing.assert_array_equal(read_lines(cohort, lines_of(U[:, :, 0]), **keys), PLANE)
+    labelled = lines_of(U[:, :, 0], "node {1} {2} ok")
+    np.testing.assert_array_equal(read_lines(cohort, labelled, **keys), PLANE)
     wrapped = [" ".join(map(str, PLANE.flat[at : at + 5])) for at in range(0, 48, 5)]
     found = read_lines(cohort, ["8 6", *wrapped], axes=["x", "y"], header=["points"])
     np.testing.assert_array_equal(found, PLANE)
@@ -242,7 +243,7 @@ def test_text_without_coordinates_follows_the_axes(cohort):
         (lines_of(U[:, :, 0])[:-8], "does not cover"),
         (lines_of(U[:, :, 0]) * 2, "each point of a box once"),
         (["x y u v", *lines_of(U[:, :, 0])], r"'x'.*solver\.skip"),
-        (lines_of(U[:, :, 0], "{} {} {} ******"), r"'\*+'"),
+        (lines_of(U[:, :, 0], "{} {} ****** {}"), r"'\*+'"),
         ([s.replace(".", ",") for s in lines_of(U[:, :, 0], "{};{};{};{}")], "'0,0'"),
     ],
 )

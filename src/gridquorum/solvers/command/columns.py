@@ -46,6 +46,11 @@ class Columns:
         return 0 in self.roles
 
     @property
+    def unread(self) -> tuple[int, ...]:
+        """The columns that need not hold numbers."""
+        return tuple(at for at, role in enumerate(self.roles) if role == "skip")
+
+    @property
     def apart(self) -> set[str]:
         """Which of the times and the fields it tells apart."""
         has = {"time": "time" in self.roles, "field": self.roles and "value" not in self.roles}
@@ -54,7 +59,9 @@ class Columns:
     def lines(self, table: NDArray[Any], time: float | None) -> NDArray[Any]:
         """The lines of one time."""
         if table.size and table.shape[1] != len(self.roles):
-            raise ValueError(f"not all its lines have the {len(self.roles)} of solver.columns")
+            raise ValueError(
+                f"not all its lines have {len(self.roles)} columns, as in solver.columns"
+            )
         table = table.reshape(-1, len(self.roles))
         if "time" not in self.roles or time is None or not table.size:
             return table

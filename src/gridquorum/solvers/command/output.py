@@ -35,10 +35,10 @@ class Output:
         self.format = self._format()
         self.name = STDOUT if keys.output == "-" else keys.output or f"out{self.format.suffixes[0]}"
         self.header = Header.parse(keys.header, self.dimension)
-        self.encoding = Encoding(
-            self._dataset(), self._dtype(), keys.skip, len(self.header.entries)
-        )
         self.columns = Columns.parse(keys.columns, self.dimension, keys.fields)
+        self.encoding = Encoding(
+            self._dataset(), self._dtype(), keys.skip, len(self.header.entries), self.columns.unread
+        )
         self.has_shape = self.format.has_shape or self.columns.has_coordinates
         self.is_per_rank = "rank" in names_in(self.name)
         self.apart = self._apart()

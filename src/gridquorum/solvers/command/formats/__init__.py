@@ -26,6 +26,7 @@ class Encoding:
     dtype: str = "float64"
     skip: int = 0
     header: int = 0
+    unread_columns: tuple[int, ...] = ()
 
     @property
     def integer(self) -> np.dtype[Any]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ from gridquorum.solvers.command.formats import Encoding, Stored
 
 __all__ = ["read", "write"]
 
-_COMMENT = re.compile(r"^\s*[%!].*|#.*")
 # Fortran writes 1.5D-03, and drops the letter before an exponent of three digits.
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])(?:[dD]|(?=[+-]\d{3}\b))(?=[+-]?\d)")
 _LEADING_NUMBERS = re.compile(r"(?i)[\s=:]*((?:[+-]?(?:\.?\d[\d.ed+-]*|nan|inf\w*)[\s,;]*)*)")
@@ -24,11 +23,9 @@ def read(path: Path, encoding: Encoding) -> Iterator[Stored]:
     lines = path.read_text("utf-8-sig", "replace").splitlines()[encoding.skip :]
     if encoding.dataset is not None:
         lines = [_after(str(encoding.dataset), lines)]
-    rows = [row for line in lines if (row := _plain(line))]
-    header = _numbers(rows.pop(0)).astype(int).tolist() if encoding.header and rows else []
-    is_table = len({len(row.split()) for row in rows}) == 1
-    values = _numbers(" ".join(rows)).reshape(len(rows) if is_table else 1, -1)
-    yield Stored(values, tuple(header[: encoding.header]))
+    rows = [row for line in lines if (row := _spaced(line))]
+    header = _table([rows.pop(0)])[0, : encoding.header] if encoding.header and rows else []
+    yield Stored(_table(rows, encoding.unread_columns), tuple(map(int, header)))
 
 
 def write(path: Path, values: NDArray[Any], encoding: Encoding) -> None:
@@ -40,19 +37,28 @@ def _after(label: str, lines: list[str]) -> str:
     for line in reversed(lines):
         _, found, rest = line.rpartition(label)
         if found and (numbers := _LEADING_NUMBERS.match(rest)) and numbers[1]:
-            return numbers[1]
+            return numbers[1].rstrip(" .")
     raise ValueError(f'no line has a number after "{label}", which solver.dataset names')
 
 
-def _plain(line: str) -> str:
-    line = _COMMENT.sub("", line).replace('"', " ")
+def _spaced(line: str) -> str:
+    """A line without its comment, and with spaces between its numbers."""
+    line = line.partition("#")[0].replace('"', " ")
     # Where semicolons or tabs part the columns, a comma may be a decimal mark, and is refused.
-    line = line.replace(";", " ") if ";" in line or "\t" in line else line.replace(",", " ")
-    return _FORTRAN_EXPONENT.sub("e", line).strip()
+    line = line.replace(";" if ";" in line or "\t" in line else ",", " ").strip()
+    return "" if line.startswith(("%", "!")) else line
 
 
-def _numbers(text: str) -> NDArray[np.float64]:
+def _table(rows: list[str], unread: tuple[int, ...] = ()) -> NDArray[np.float64]:
+    if not rows:
+        return np.empty((0, 0))
+    blanks: Any = dict.fromkeys(unread, len)
+    # Most files need none of the slow work below.
+    with suppress(ValueError):
+        return np.loadtxt(rows, ndmin=2, converters=blanks)
+    rows = [_FORTRAN_EXPONENT.sub("e", row) for row in rows]
+    is_table = len({len(row.split()) for row in rows}) == 1
     try:
-        return np.array(text.split(), np.float64)
+        return np.loadtxt(rows if is_table else [" ".join(rows)], ndmin=2, converters=blanks)
     except ValueError as error:
-        raise ValueError(f"{error}; solver.skip leaves out lines at the top") from None
+        raise ValueError(f"{error} If that is a title, solver.skip leaves out lines") from None
