@@ -33,10 +33,11 @@ def test_a_value_stays_one_word_and_no_shell_sees_it(cohort):
     text = "a b; $(touch x) 'c' {nx} *"
     script = "import json, sys\njson.dump(sys.argv[1:], open('words', 'w'))\nprint(1)"
     cohort.once(lambda: (cohort.folder / "a script.py").write_text(script))
-    command = """python -u 'a script.py' {text} -n={nx}x{ny} '' ">" "{hosts} {ranks}" {out}"""
+    command = """python -u 'a script.py' {text} -n={nx}x{ny} '' ">" "{hosts} {ranks}" {out} old"""
+    cohort.once((cohort.folder / "old").touch)
     cohort.solve((4, 2), **SERIAL | {"command": command, "output": "-"}, options={"text": text})
     folder, hosts = cohort.tries / "try-1", ",".join([socket.gethostname()] * 4)
-    expected = [text, "-n=4x2", "", ">", f"{hosts} 4", str(folder / "program.out")]
+    expected = [text, "-n=4x2", "", ">", f"{hosts} 4", str(folder / "program.out"), "old"]
     assert json.loads((folder / "words").read_text()) == expected
 
 
@@ -84,7 +85,7 @@ def test_the_other_ranks_sleep_while_the_program_runs(cohort):
         echo 1 > u.txt"""
     )
     others = " ".join(map(str, cohort.comm.allgather(os.getpid())[1:]))
-    assert cohort.solve((4,), **SERIAL | {"command": f"{LIMIT} {{job}}/solver {others}"}) == 1
+    assert cohort.solve((4,), **SERIAL | {"command": f"{LIMIT} ./solver {others}"}) == 1
 
 
 def test_the_program_gets_the_cores_of_all_the_ranks(cohort):

@@ -15,13 +15,14 @@ from gridquorum.job.schema import CommandKeys
 __all__ = ["Command", "command_keys_set", "search_path", "split_words"]
 
 _OPERATORS = ("<", ">", "|", "&", ";", "1>", "2>")
+_SCRIPTS = (".py", ".sh", ".jl", ".r", ".m", ".pl", ".rb", ".lua", ".js", ".jar", ".awk")
 
 
 @dataclass(frozen=True)
 class Command:
     """`inputs` and `templates` go by their names in a grid's folder.
 
-    `code` has the program and any script, by their places among the `words`.
+    `code` has the program and any scripts, by their places among the `words`.
     """
 
     words: tuple[str, ...]
@@ -35,14 +36,10 @@ class Command:
         words, program = split_words("command", keys.command, folder)
         inputs = _named("inputs", keys.inputs, folder, "")
         templates = _named("templates", keys.templates, folder, ".template")
-        code = {0: program}
-        # As in "python -u solver.py", the first argument that is no flag may be a script.
-        at = next((at for at, word in enumerate(words) if at and word[:1] != "-"), 0)
-        script = folder / os.path.expanduser(words[at])  # noqa: PTH111
-        is_local = os.path.normpath(words[at]) in (keys.output, *inputs, *templates)
-        if at and not is_local and os.path.isfile(script):  # noqa: PTH113
-            code[at] = script
-        return cls(words, code, inputs, templates)
+        local = (keys.output, *inputs, *templates)
+        code = {at: _code(word, folder) for at, word in enumerate(words) if word not in local}
+        scripts = {at: path for at, path in code.items() if path}
+        return cls(words, scripts | {0: program}, inputs, templates)
 
     @property
     def sources(self) -> dict[str, Path]:
@@ -89,6 +86,13 @@ def _program(key: str, word: str, folder: Path) -> Path:
     else:
         mend = f"run chmod +x {shlex.quote(str(beside))}" if "/" in word else f"write ./{word}"
     raise InputError(f'solver.{key}: "{word}" is no program that can be run; {mend}')
+
+
+def _code(word: str, folder: Path) -> Path | None:
+    """The script or program that an argument names. Any other file may be an old output."""
+    path = folder / os.path.expanduser(word)  # noqa: PTH111
+    is_code = path.suffix.lower() in _SCRIPTS or os.access(path, os.X_OK)
+    return path if is_code and os.path.isfile(path) else None  # noqa: PTH113
 
 
 def _named(key: str, texts: tuple[str, ...], folder: Path, suffix: str) -> dict[str, Path]:

@@ -24,8 +24,9 @@ def read(path: Path, encoding: Encoding) -> Iterator[Stored]:
     if encoding.dataset is not None:
         lines = [_after(str(encoding.dataset), lines)]
     rows = [row for line in lines if (row := _spaced(line))]
-    header = _table([rows.pop(0)])[0, : encoding.header] if encoding.header and rows else []
-    yield Stored(_table(rows, encoding.unread_columns), tuple(map(int, header)))
+    top = min(encoding.header, 1)
+    header = _table(rows[:top]).flat[: encoding.header].astype(int)
+    yield Stored(_table(rows[top:], encoding.unread_columns), tuple(header.tolist()))
 
 
 def write(path: Path, values: NDArray[Any], encoding: Encoding) -> None:
