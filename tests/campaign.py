@@ -1,4 +1,4 @@
-"""Real runs over workloads, roles, faults, modes and both MPIs, each checked against an independent answer.
+"""Real runs over workloads, roles, faults, modes and MPIs, each held to an independent answer.
 
 Usage: make campaign, or python tests/campaign.py [--runs 384] [--seed 0] [--parallel 2]
                                                   [--workload grids|mapreduce]

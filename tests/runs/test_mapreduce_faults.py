@@ -3,7 +3,9 @@
 import signal
 from collections import Counter
 from fractions import Fraction
+from pathlib import Path
 
+import psutil
 import pytest
 from whole_runs import mpiexec, wait_until
 
@@ -136,3 +138,18 @@ def test_a_stopped_run_resumes_on_other_nodes_without_mapping_again(nodes):
     assert set(stored).isdisjoint(call["index"] for call in nodes.calls()[5:])
     (nodes.folder / "data" / "00003.txt").write_text("33")
     assert "the input files changed" in nodes.run("--resume").stderr
+
+
+@pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
+def test_no_shared_memory_outlives_a_run_with_a_death(nodes, mpi):
+    nodes.write(3, options={"hang": on("map", [0, 1, 2])}, nodes=3, quorum=3)
+    process = nodes.start("run", "job.toml", "--json", mpi=mpi)
+    wait_until(lambda: len(nodes.calls()) == 3)
+    ranks = [psutil.Process(call["pid"]) for call in nodes.calls()]
+    mapped = {Path(part.path) for rank in ranks for part in rank.memory_maps()}
+    segments = [path for path in mapped if path.parent.name == "shm" and path.exists()]
+    ranks[0].kill()
+    (nodes.folder / "go on").touch()
+    nodes.check(nodes.finish(process))
+    assert segments
+    assert not any(path.exists() for path in segments)

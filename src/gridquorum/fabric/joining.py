@@ -1,8 +1,10 @@
 """How a new process finds its seat: the ranks of a world meet once, through MPI."""
 
 import os
+import re
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import mpi4py
@@ -18,6 +20,8 @@ from gridquorum.runtime.saboteur import Saboteur
 from gridquorum.runtime.seat import Seat
 
 __all__ = ["Joined", "join", "share_world"]
+
+_MAPS = Path("/proc/self/maps")
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ def join(world: World, link: Any, gauge: Gauge) -> Joined:
         cards = [(post.peer, link.recv())]
     own = cards[world_rank - rank :][: unit.size]
     managers = world.managers or tuple(peer for peer, _ in cards[: spec.policy.managers])
-    link.send(Wiring(managers, own[0][1]))
+    link.send(Wiring(managers, own[0][1], _shared_segments()))
     peers = tuple(peer for peer, _ in own)
     seat = Seat(unit, rank, peers, managers, post, gauge, saboteur, world.folder, spec)
     return Joined(seat, cohort)
@@ -87,6 +91,11 @@ def _meet(
     own = comm.Split(comm.rank - rank)
     confine_to(own)
     return post, cards, MpiCohort(own)
+
+
+def _shared_segments() -> tuple[Path, ...]:
+    mapped = re.findall(rb" (/dev/shm/(?:sm_segment|mpich_shm)\S*)$", _MAPS.read_bytes(), re.M)
+    return tuple(Path(os.fsdecode(name)) for name in set(mapped))
 
 
 def _write_output_to(path: os.PathLike[str]) -> None:

@@ -38,6 +38,8 @@ class Wiring:
 
     managers: tuple[m.Peer, ...]
     first_supervisor: m.Peer
+    segments: tuple[Path, ...]
+    """The files of MPI's shared memory, which outlive a rank that does not finalize."""
 
 
 def supervise(main: Callable[[Any, Gauge], None], world: World | None) -> None:
@@ -106,6 +108,7 @@ class _Supervisor:
         self._now = self._answered_at = self._next_beat = 0.0
         self._kill_at = math.inf
         self._is_wired = self.must_restart = False
+        self._segments: tuple[Path, ...] = ()
         self._alarm, ringer = socket.socketpair()
         for end in (self._alarm, ringer):
             end.setblocking(False)
@@ -144,7 +147,10 @@ class _Supervisor:
             self._post.flush()
 
     def close(self) -> None:
-        """Let the last messages leave."""
+        """Clear up after the rank, and let the last messages leave."""
+        for segment in self._segments:
+            with suppress(OSError):
+                segment.unlink()
         self._post.close()
         if self._child.gauge.stage != Stage.FINISHED:
             time.sleep(0.1)  # The launcher must see the rank's connection close first; see `world`.
@@ -193,7 +199,7 @@ class _Supervisor:
             if self._is_wired or not self._child.link.poll():
                 return
             wiring: Wiring = self._child.link.recv()
-            self._is_wired, self._answered_at = True, self._now
+            self._is_wired, self._answered_at, self._segments = True, self._now, wiring.segments
             if not self._managers:
                 self._managers = wiring.managers
                 self._say_hello()
