@@ -20,9 +20,13 @@ def true_value(level):
     return 1 + sum(4.0**-own for own in level)
 
 
-def make_setup(min_level, max_level, points="periodic", coarse_first=False, **faults):
-    grid = {"min_level": min_level, "max_level": max_level, "points": points}
-    job = Job(grid=grid, solver={"use": "advection", "options": {"end_time": 0}}, faults=faults)
+def make_setup(
+    min_level, max_level, points="periodic", coarse_first=False, grid=(), solver=(), **faults
+):
+    grid = {"min_level": min_level, "max_level": max_level, "points": points, **dict(grid)}
+    default = {"use": "advection", "options": {"end_time": 0}}
+    solver = {"use": "math:sqrt", **solver} if solver else default
+    job = Job(grid=grid, solver=solver, faults=faults)
     setup = Setup(
         grid=job.grid,
         solver=job.solver,

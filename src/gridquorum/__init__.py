@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from gridquorum.errors import GridquorumError, InputError, NoFormulaError, RunError
 
 if TYPE_CHECKING:
+    from gridquorum.api.checking import check
+    from gridquorum.api.checking_report import CheckReport
     from gridquorum.api.running import load, run
     from gridquorum.coding.load import optimal_load
     from gridquorum.grids.formula import coefficients
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from gridquorum.results.result import Result
 
 __all__ = [
+    "CheckReport",
     "Grid",
     "GridquorumError",
     "InputError",
@@ -29,6 +32,7 @@ __all__ = [
     "Scheme",
     "SparseGrid",
     "Task",
+    "check",
     "coefficients",
     "combine",
     "dehierarchize",
@@ -40,6 +44,8 @@ __all__ = [
 
 # Every rank imports this package, and must not pay for the libraries of the other roles.
 _HOMES = {
+    "api.checking": ("check",),
+    "api.checking_report": ("CheckReport",),
     "api.running": ("load", "run"),
     "coding.load": ("optimal_load",),
     "grids.formula": ("coefficients",),

@@ -4,9 +4,10 @@ import json
 import subprocess
 import sys
 
+import closed_form
 import numpy as np
 import pytest
-from whole_runs import BIN, CHECKOUT
+from whole_runs import BIN, CHECKOUT, interpolate
 
 import gridquorum as gq
 from gridquorum.fabric.settings import rank_environment
@@ -49,3 +50,34 @@ def test_the_pbs_script_runs_the_heat_job_to_the_exact_solution(tmp_path):
     points = np.random.default_rng(0).random((100, 2))
     exact = np.sin(np.pi * points).prod(axis=1) * np.exp(-2 * np.pi**2 * 0.05)
     np.testing.assert_allclose(result(points), exact, atol=5e-4)
+
+
+def test_the_eigenvalues_of_coupled_oscillators_are_those_of_their_normal_modes(tmp_path):
+    result = gq.run(CHECKOUT / "apps/eigenvalue/job.toml", tmp_path / "result.h5")
+    slow, fast = np.sqrt([0.5, 1.5])
+    errors = np.abs(result.value - [slow + fast, 3 * slow + fast])
+    assert errors.max() < 3e-4
+    assert result.select(field="ground") == result.summary["value"][0]
+    assert result.summary["order"] == pytest.approx([2, 2], abs=0.02)
+    assert 0.9 < result.summary["error_estimate"] / errors.mean() < 1.5
+
+
+def test_advection_in_five_dimensions_needs_no_full_grid(tmp_path):
+    result = gq.run(CHECKOUT / "apps/advection/job-5d.toml", tmp_path / "result.h5")
+    assert 8 * 2 ** sum(result.job["grid"]["max_level"]) == 8 << 40
+    velocity = np.array(result.job["solver"]["options"]["velocity"])
+    points = np.random.default_rng(0).random((2000, 5))
+
+    def factor(axis, level):
+        values = closed_form.exact_in_time(closed_form.sines((2**level,)), 0.1, velocity[axis])
+        return interpolate(values, (level,), ["periodic"], points[:, [axis]])
+
+    # Exact in time, each grid's solution is a product of one-dimensional ones.
+    factors = {(axis, level): factor(axis, level) for axis in range(5) for level in range(2, 9)}
+    terms = result.coefficients.items()
+    formula = sum(c * np.prod([factors[own] for own in enumerate(m)], axis=0) for m, c in terms)
+    values, exact = result(points), np.sin(2 * np.pi * (points - 0.1 * velocity)).prod(axis=1)
+    error = np.abs(values - exact).mean()
+    np.testing.assert_allclose(values, formula, rtol=0, atol=1e-5)
+    assert error < 0.02 * np.abs(exact).mean()
+    assert error < result.summary["error_estimate"]

@@ -245,3 +245,21 @@ def test_a_solver_that_hangs_on_every_grid_ends_the_run(site):
     site.write({"acts": {"all": "wait!"}}, pool={"cohorts": 1}, faults={"stall_timeout": 0.02})
     ending = site.run()
     assert (ending.code, "call task.progress" in ending.summary["error"]) == (1, True)
+
+
+def test_a_value_survives_a_lost_grid_and_a_dead_reducer(site):
+    (site.folder / "value.py").write_text(
+        "def solve(grid, task): return (1 + 4.0 ** -grid.level[0]) * (2 + 4.0 ** -grid.level[1])"
+    )
+    solver = {"use": "value.py:solve", "returns": "value"}
+    site.write(solver=solver, pool={"ranks": 2, "reducers": 2}, faults=DROP)
+    summary = site.run(
+        "--inject", "kill:worker:task=4x5", "--inject", "kill:reducer:slot=0"
+    ).summary
+    assert (summary["status"], summary["lost"]) == ("degraded", [[4, 5]])
+    formula = SCHEME.coefficients([(4, 5)])
+    expected = sum(c * (1 + 4.0**-i) * (2 + 4.0**-j) for (i, j), c in formula.items())
+    result = gq.load(site.output)
+    assert result.value == summary["value"] == pytest.approx(expected, rel=1e-14)
+    with pytest.raises(gq.InputError, match=r"use \.value"):
+        result.to_grid((3, 3))

@@ -195,3 +195,18 @@ def test_the_demo_loses_a_grid_to_a_real_kill_and_compares_the_errors(site):
     assert with_loss == pytest.approx(error, rel=1e-3)
     assert without < with_loss < 3 * without
     assert site.output.read_text() == "mine"
+
+
+def test_listed_levels_are_solved_without_the_excluded_and_the_result_has_its_basis(site):
+    levels, exclude = [[2, 7], [4, 5], [7, 3]], [[2, 7], [3, 4]]
+    grid = {"levels": levels, "exclude": exclude, "basis": "biorthogonal"}
+    site.write(grid=grid, faults={"deadline": 1000})
+    summary, scheme = site.run().summary, gq.Scheme((2, 2), levels=levels, exclude=exclude)
+    assert (summary["status"], summary["lost"], summary["error_growth"]) == ("complete", [], 1)
+    assert sorted(site.solves()) == scheme.solvable
+    result = gq.load(site.output)
+    assert result.coefficients == scheme.coefficients()
+    # Every grid's mean is 1.5^2. A restriction keeps that only in a conserving basis.
+    assert result.integral() == pytest.approx(2.25, rel=1e-13)
+    assert result.to_grid((2, 2)).mean() == pytest.approx(2.25, rel=1e-13)
+    assert result.slice({0: 0.25}).integral() == pytest.approx(2.5 * 1.5, rel=0.02)

@@ -8,7 +8,8 @@ from whole_runs import nodes
 import gridquorum as gq
 from gridquorum.runtime.messages import Piece
 from gridquorum.runtime.workload import Malformed, TaskError
-from gridquorum.workloads.combination.notes import agree, blown_up, inspect_block, merge, outliers
+from gridquorum.workloads.combination.notes import agree, inspect_block, merge
+from gridquorum.workloads.combination.sizes import blown_up, outliers
 
 SHAPES = {
     "wave": lambda x: np.prod([np.sin(2 * np.pi * axis) for axis in x], axis=0),

@@ -40,6 +40,10 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", help="run a job file", description="Run a job file.")
     run.add_argument("job", type=Path, metavar="JOB.toml")
+    about = "try a job's solver and settings on a few small grids"
+    check = commands.add_parser("check", help=about, description=about)
+    check.add_argument("job", type=Path, metavar="JOB.toml")
+    check.add_argument("--json", action="store_true", help="print the report as one JSON object")
     about = "solve the paper's problem, with one cohort really killed"
     demo = commands.add_parser("demo", help=about, description=about)
     for command in (run, demo):

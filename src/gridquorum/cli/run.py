@@ -15,7 +15,7 @@ from gridquorum.fabric.launcher import UsersLauncher
 from gridquorum.fabric.world import launcher_rank
 from gridquorum.job.job import Job
 
-__all__ = ["execute", "main", "refuse", "report"]
+__all__ = ["execute", "main", "refuse", "report", "show_orders"]
 
 _EXIT_CODES = {"complete": 0, "degraded": 0, "failed": 1, "stopped": 75}
 _BAD_INPUT = 2
@@ -77,9 +77,20 @@ def report(summary: dict[str, Any], as_json: bool) -> int:
     return _EXIT_CODES[summary["status"]]
 
 
+def show_orders(orders: list[float | None]) -> str:
+    """The order of each axis."""
+    return ", ".join("unknown" if order is None else f"{order:.2f}" for order in orders)
+
+
 def _print_grids(summary: dict[str, Any]) -> None:
     if summary["lost"]:
         print("lost:", ", ".join(str(tuple(level)) for level in summary["lost"]))
+    if "value" in summary:
+        print("value:", summary["value"])
+    if any(summary.get("order", ())):
+        print("observed order:", show_orders(summary["order"]))
+    for warning in summary.get("warnings", ()):
+        print("warning:", warning)
     if (estimate := summary["error_estimate"]) is not None:
         growth = summary["error_growth"]
         note = f", {growth:.2f} times that with nothing lost" if growth > 1 else ""

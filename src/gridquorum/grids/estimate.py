@@ -2,11 +2,19 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from itertools import product
-from operator import sub
+from operator import mul, sub
 
 from gridquorum.grids.axes import Level
 
-__all__ = ["corners", "error_estimate", "extrapolate", "further_grids", "sources", "typical_norm"]
+__all__ = [
+    "corners",
+    "error_estimate",
+    "extrapolate",
+    "further_grids",
+    "scaling",
+    "sources",
+    "typical_norm",
+]
 
 Norm = Callable[[Level], float]
 
@@ -22,9 +30,14 @@ def typical_norm(level: Level) -> float:
     return 4.0 ** -sum(level)
 
 
-def error_estimate(maximal: Iterable[Level], norm: Norm) -> float:
-    """The error of a whole scheme. Each further layer is a quarter of the last, so a third."""
-    return sum(map(norm, maximal)) / 3
+def error_estimate(maximal: Iterable[Level], norm: Norm, order: float = 2) -> float:
+    """The error of a whole scheme: all further layers, each 2^-order of the last."""
+    return sum(map(norm, maximal)) / float(2**order - 1)
+
+
+def scaling(source: Level, level: Level, orders: Sequence[float]) -> float:
+    """The size of a difference at `level` over that at `source`, with each axis's order."""
+    return float(2.0 ** sum(map(mul, orders, map(sub, source, level))))
 
 
 def sources(wanted: Iterable[Level], held: Set[Level], min_level: Level) -> dict[Level, Level]:
@@ -58,9 +71,11 @@ def further_grids(
     return {corner for source in likes for corner in corners(source, min_level)}
 
 
-def extrapolate(measured: Mapping[Level, float], source: Mapping[Level, Level]) -> Norm:
+def extrapolate(
+    measured: Mapping[Level, float], source: Mapping[Level, Level], orders: Sequence[float]
+) -> Norm:
     """The size of each D_l, scaled from that of its source."""
-    return lambda level: measured[source[level]] * 4.0 ** (sum(source[level]) - sum(level))
+    return lambda level: measured[source[level]] * scaling(source[level], level, orders)
 
 
 def _nearest(level: Level, known: Sequence[Level], min_level: Level) -> Level:

@@ -21,9 +21,11 @@ __all__ = [
     "Header",
     "read_header",
     "read_parts",
+    "read_value",
     "reopened",
     "write_header",
     "write_part",
+    "write_value",
     "writing",
 ]
 
@@ -47,6 +49,12 @@ def write_part(path: Path, index: int, tiles: NDArray[np.int64], surpluses: NDAr
     """Add one reducer's part. Writers must take turns, and the first makes the file."""
     with writing(path, "r+" if index else "w") as file:
         file[f"parts/{index}/tiles"], file[f"parts/{index}/surpluses"] = tiles, surpluses
+
+
+def write_value(path: Path, value: NDArray[Any]) -> None:
+    """Make the file of a result that has no grid."""
+    with writing(path, "w") as file:
+        file["value"] = value
 
 
 def write_header(path: Path, header: Header) -> None:
@@ -91,6 +99,12 @@ def read_parts(path: Path, header: Header) -> list[tuple[NDArray[np.int64], NDAr
     """Each part's tiles and surpluses."""
     with reopened(path, header) as file:
         return [(part["tiles"][()], part["surpluses"][()]) for part in file["parts"].values()]
+
+
+def read_value(path: Path, header: Header) -> Any:
+    """A number, or an array."""
+    with reopened(path, header) as file:
+        return file["value"][()]
 
 
 @contextmanager

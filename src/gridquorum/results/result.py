@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from math import isclose
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gridquorum.errors import InputError
 from gridquorum.grids.axes import make_axes
-from gridquorum.results.file import read_header, read_parts
+from gridquorum.results.file import read_header, read_parts, read_value
 from gridquorum.results.outputs import Outputs
 
 if TYPE_CHECKING:
@@ -35,6 +39,12 @@ class Result:
         """The formula that was used."""
         self.timings = self._header.timings
         """The seconds that each grid's solve took."""
+        self._solver = self.job.get("solver", {})
+        self.fields: tuple[str, ...] = tuple(self._solver.get("fields", ()))
+        """The names of the fields, in the order of their axis."""
+        self.times: tuple[float, ...] = tuple(self._solver.get("times", ()))
+        """The output times, in the order of their axis, which comes before that of the fields."""
+        self._selected: tuple[tuple[Any, ...], SparseGrid] | None = None
 
     def __repr__(self) -> str:
         status, lost = self.summary["status"], len(self.summary["lost"])
@@ -59,14 +69,76 @@ class Result:
 
         if not (grid := self.job.get("grid")):
             raise InputError(f"{self.path} is of a MapReduce job, and has no grid: use .outputs")
-        axes = make_axes(len(grid["min_level"]), grid["points"], grid["box"], grid["base"])
+        if self._solver.get("returns") == "value":
+            raise InputError(f"{self.path} holds a value, and no grid: use .value")
+        settings = grid["points"], grid["box"], grid["base"], grid.get("basis", "hat")
+        axes = make_axes(len(grid["min_level"]), *settings)
         parts = [Part(*arrays) for arrays in read_parts(self.path, self._header)]
         return assemble(axes, tuple(grid["min_level"]), parts)
 
-    def __call__(self, points: ArrayLike) -> NDArray[Any]:
-        """The values at (n, d) points, in the shape (n, *fields)."""
-        return self.sparse(points)
+    @cached_property
+    def value(self) -> Any:
+        """The combined number or array of a solver that returns values."""
+        if self._solver.get("returns") != "value":
+            raise InputError(f'{self.path} has no value: that takes solver.returns = "value"')
+        return read_value(self.path, self._header)
 
-    def to_grid(self, level: Sequence[int]) -> NDArray[Any]:
+    def select(self, *, field: str | None = None, time: float | None = None) -> Any:
+        """The sparse grid, or the value, of one field or one time. That axis is then left out."""
+        if self._solver.get("returns") == "value":
+            return np.asarray(self.value)[self._index(field, time)]
+        return self._grid(field, time)
+
+    def __call__(
+        self, points: ArrayLike, *, field: str | None = None, time: float | None = None
+    ) -> NDArray[Any]:
+        """The values at (n, d) points, in the shape (n, times, fields, ...)."""
+        return self._grid(field, time)(points)
+
+    def to_grid(
+        self, level: Sequence[int], *, field: str | None = None, time: float | None = None
+    ) -> NDArray[Any]:
         """The values on the full grid of any level, in the job's own point convention."""
-        return self.sparse.to_grid(level)
+        return self._grid(field, time).to_grid(level)
+
+    def integral(self, *, field: str | None = None, time: float | None = None) -> Any:
+        """The integral over the box, for each time and field."""
+        return self._grid(field, time).integral()
+
+    def norm(self, p: float = 2, *, field: str | None = None, time: float | None = None) -> Any:
+        """The L1, L2 or maximum norm over the box, for each time and field."""
+        return self._grid(field, time).norm(p)
+
+    def slice(
+        self, at: Mapping[int, float], *, field: str | None = None, time: float | None = None
+    ) -> SparseGrid:
+        """The function of the other axes, with each axis in `at` fixed at its coordinate."""
+        return self._grid(field, time).slice(at)
+
+    def _grid(self, field: str | None, time: float | None) -> SparseGrid:
+        if field is None and time is None:
+            return self.sparse
+        index = self._index(field, time)
+        # The last one is kept, since a loop over points would copy the field each time.
+        if not self._selected or self._selected[0] != index:
+            surpluses = np.ascontiguousarray(self.sparse.surpluses[(np.s_[:], *index)])
+            self._selected = index, replace(self.sparse, surpluses=surpluses)
+        return self._selected[1]
+
+    def _index(self, field: str | None, time: float | None) -> tuple[Any, ...]:
+        """Picks the time and the field from the axes after the grid's."""
+        index: list[Any] = []
+        for key, wanted, known in ("time", time, self.times), ("field", field, self.fields):
+            found = [at for at, own in enumerate(known) if _is_same(own, wanted)]
+            if wanted is not None and not found:
+                mend = f"use one of {list(known)}" if known else f"the job lists no solver.{key}s"
+                raise InputError(f"{key} is {wanted!r}: {mend}")
+            index += found[:1] or [np.s_[:]] * bool(known)
+        return tuple(index)
+
+
+def _is_same(own: object, wanted: object) -> bool:
+    """A time that the user has computed may differ in its rounding."""
+    if isinstance(own, Real) and isinstance(wanted, Real):
+        return isclose(own, wanted, rel_tol=1e-12)
+    return isinstance(wanted, str) and own == wanted

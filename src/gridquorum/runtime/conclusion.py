@@ -117,7 +117,10 @@ class Conclusion:
 
     def _judge(self, current: _Round) -> None:
         reports = [report for _, report in sorted(current.reports.items())]
-        verdict = self._plan.judge(current.recipe, reports)
+        try:
+            verdict = self._plan.judge(current.recipe, reports)
+        except Insufficient as error:
+            raise self._losses.failure(str(error)) from None
         status: Status = "degraded" if verdict.degraded else "complete"
         timings = [(done.attempt.task, done.seconds) for done in current.answers]
         summary = {**verdict.summary, "task_seconds": timings}

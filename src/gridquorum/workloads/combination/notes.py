@@ -1,9 +1,9 @@
 """What a few numbers can say about a grid's values, so that no manager needs to see them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from math import inf, isclose, isfinite
-from statistics import median_low
-from typing import Any
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from math import isclose, isfinite, prod
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -13,20 +13,26 @@ from gridquorum.grids.axes import Level
 from gridquorum.runtime.messages import Piece
 from gridquorum.runtime.workload import Malformed, TaskError
 
-__all__ = ["Note", "agree", "blown_up", "inspect_block", "merge", "outliers", "read_note"]
+__all__ = ["TOLERANCE", "Note", "agree", "inspect_block", "merge", "misshapen", "read_note"]
 
-# Clean cones and steps reach twice the typical size; a value that is wrong by 1000 times, 300.
-_ODD = 30
-# Fewer large grids than this are odd even if they are smooth.
-_FAMILY = 3
-_BLOWN_UP, _ROUNDING = 1000, 1e-10
-_TOLERANCE = 1e-6
+TOLERANCE = 1e-6
+_MOST_PARTS = 64
+
+
+class Part(NamedTuple):
+    """A note's sizes, of one index of an axis after the grid's."""
+
+    peak: float
+    runner_up: float
+    mass: float
+    common_peak: float
 
 
 class Note(msgspec.Struct, frozen=True, array_like=True):
     """Of a block or of a whole grid. `mark` is a sum whose weights depend on the position.
 
-    `common_peak` is the largest magnitude at the points that all grids have.
+    `common_peak` is the largest magnitude at the points that all grids have. `parts` is for the
+    first two axes after the grid's, one of which may be that of the fields.
     """
 
     offset: tuple[int, ...]
@@ -37,6 +43,14 @@ class Note(msgspec.Struct, frozen=True, array_like=True):
     mass: float
     mark: float
     common_peak: float = 0.0
+    parts: tuple[tuple[Part, ...], ...] = ()
+
+    def field(self, axis: int, index: int) -> "Note":
+        """The sizes of one field. Of very many fields, those of them all."""
+        if axis >= len(self.parts) or not (parts := self.parts[axis]):
+            return self
+        sizes, count = parts[index]._asdict(), prod(self.shape) // len(parts)
+        return msgspec.structs.replace(self, shape=(count,), **sizes)
 
 
 def read_note(note: Any) -> Note:
@@ -49,18 +63,41 @@ def inspect_block(block: Piece, common: tuple[slice, ...] = ()) -> Note:
 
     `common` picks from the block the points that all grids have.
     """
-    values = block.values
-    sizes = np.abs(values).reshape(-1)
-    at = int(sizes.argmax())
-    peak, mass = float(sizes[at]), float(sizes.sum())
-    if not isfinite(peak):
-        index = np.add(np.unravel_index(at, values.shape)[: len(block.label)], block.label)
-        raise TaskError(f"the solver gave {values.flat[at]} at the point {index.tolist()}")
-    sizes[at] = 0
-    is_complex = values.dtype.kind == "c"
-    second, mark = float(sizes.max()), _mark(block)
-    common_peak = float(np.abs(values[common]).max(initial=0))
-    return Note(block.label, values.shape, is_complex, peak, second, mass, mark, common_peak)
+    values, dimension = block.values, len(block.label)
+    sizes = np.array(np.abs(values), copy=None, order="C")
+    if not isfinite((whole := _part(sizes, common)).peak):
+        at = int(sizes.argmax())
+        index = np.add(np.unravel_index(at, values.shape or 1)[:dimension], block.label)
+        place = f" at the point {index.tolist()}" if dimension else ""
+        raise TaskError(f"the solver gave {values.flat[at]}{place}")
+    axes = range(dimension, values.ndim)[:2]
+    return Note(
+        offset=block.label,
+        shape=values.shape,
+        is_complex=values.dtype.kind == "c",
+        mark=_mark(block),
+        parts=tuple(_parts(np.moveaxis(sizes, axis, 0), common) for axis in axes),
+        **whole._asdict(),
+    )
+
+
+def _parts(sizes: NDArray[Any], common: tuple[slice, ...]) -> tuple[Part, ...]:
+    indices = range(len(sizes) if len(sizes) <= _MOST_PARTS else 0)
+    return tuple(_part(sizes[index, ...].copy(), common) for index in indices)
+
+
+def _part(sizes: NDArray[Any], common: tuple[slice, ...]) -> Part:
+    flat = sizes.reshape(-1)
+    at = int(flat.argmax())
+    peak, mass, common_peak = float(flat[at]), float(flat.sum()), sizes[common].max(initial=0)
+    flat[at] = 0
+    runner_up, flat[at] = float(flat.max()), peak
+    return Part(peak, runner_up, mass, float(common_peak))
+
+
+def _joined(parts: Sequence[Part | Note]) -> Part:
+    *_, runner_up, peak = sorted(size for part in parts for size in (part.peak, part.runner_up))
+    return Part(peak, runner_up, sum(p.mass for p in parts), max(p.common_peak for p in parts))
 
 
 def _mark(block: Piece) -> float:
@@ -68,7 +105,7 @@ def _mark(block: Piece) -> float:
     for axis, (start, size) in enumerate(zip(block.label, total.shape, strict=False)):
         weights = np.cos(np.arange(start, start + size) * 2.4 + axis)
         total = weights @ total.reshape(size, -1)
-    whole = total.sum()
+    whole = np.cos(np.arange(total.size) * 0.7) @ total.reshape(-1)
     return float(whole.real + whole.imag)
 
 
@@ -82,16 +119,14 @@ def merge(shape: tuple[int, ...], blocks: Sequence[Note]) -> Note:
     if len(blocks) == 1 and blocks[0].shape[: len(shape)] == shape:
         return blocks[0]
     _check_cover(shape, blocks)
-    *_, runner_up, peak = sorted(size for b in blocks for size in (b.peak, b.runner_up))
+    axes = zip(*(block.parts for block in blocks), strict=True)
     return Note(
         offset=(0,) * len(shape),
         shape=shape + fields.pop(),
         is_complex=any(block.is_complex for block in blocks),
-        peak=peak,
-        runner_up=runner_up,
-        mass=sum(block.mass for block in blocks),
         mark=sum(block.mark for block in blocks),
-        common_peak=max(block.common_peak for block in blocks),
+        parts=tuple(tuple(map(_joined, zip(*axis, strict=True))) for axis in axes),
+        **_joined(blocks)._asdict(),
     )
 
 
@@ -110,39 +145,29 @@ def _check_cover(shape: tuple[int, ...], blocks: Sequence[Note]) -> None:
         raise Malformed(f"the blocks {fault} at the point {point}: emit each point exactly once")
 
 
-def outliers(notes: Mapping[Level, Note]) -> Iterable[Level]:
-    """The grids whose largest value is far above the solution's size.
-
-    That size is the median of the second largest values, which one wrong value a grid cannot
-    move. Most grids may be too coarse to see the solution, so several large smooth ones pass.
-    """
-    seconds = {level: note.runner_up or note.peak for level, note in notes.items()}
-    size = median_low(seconds.values()) if notes else 0.0
-    largest = sorted(seconds.values())[-_FAMILY:]
-    family = largest[0] if len(largest) == _FAMILY else 0.0
-    return [level for level, note in notes.items() if note.peak > _ODD * max(size, family)]
-
-
-def blown_up(notes: Mapping[Level, Note]) -> dict[Level, str]:
-    """The grids that contradict the others at the points that all have, and by how much.
-
-    No second solve can clear them: either they have blown up, or most grids are far too coarse.
-    """
-    # Grids whose points all lie on the solution's zeros hold only rounding, and tell no size.
-    size = median_low([note.peak for note in notes.values() if note.peak > _ROUNDING] or [inf])
+def misshapen(notes: Mapping[Level, Note]) -> dict[Level, str]:
+    """The grids whose answers have other axes after the grid's than the first one's."""
+    tails = {level: note.shape[len(note.offset) :] for level, note in sorted(notes.items())}
+    first = next(iter(tails), ())
     return {
-        level: f"reaches {note.common_peak:.1e} where most grids stay below {size:.1e}, "
-        "so the solver is probably unstable on it; if that value is right, raise grid.min_level "
-        "or set faults.compare_grids = false"
-        for level, note in notes.items()
-        if note.common_peak > max(_BLOWN_UP * size, _TOLERANCE * note.peak)
+        level: f"gave values of the shape {tail} where grid {first} gave {tails[first]}: "
+        "only the grid's own axes may depend on the level"
+        for level, tail in tails.items()
+        if tail != tails[first]
     }
 
 
 def agree(note: Note, other: Note) -> bool:
     """Whether two solves gave the same values, but for the order of parallel sums."""
+    parts = zip(chain(*note.parts), chain(*other.parts), strict=False)
     return (
-        isclose(note.peak, other.peak, rel_tol=_TOLERANCE)
-        and isclose(note.mass, other.mass, rel_tol=_TOLERANCE)
-        and abs(note.mark - other.mark) <= _TOLERANCE * note.mass
+        isclose(note.peak, other.peak, rel_tol=TOLERANCE)
+        and isclose(note.mass, other.mass, rel_tol=TOLERANCE)
+        and abs(note.mark - other.mark) <= TOLERANCE * note.mass
+        and all(_parts_agree(own.peak, its.peak, note.peak) for own, its in parts)
     )
+
+
+def _parts_agree(peak: float, other: float, whole: float) -> bool:
+    """A field far below the others may be their rounding, of which only the size repeats."""
+    return isclose(peak, other, rel_tol=0.9 if max(peak, other) < 1e-8 * whole else 1e-4)

@@ -10,11 +10,13 @@ import msgspec
 
 from gridquorum.errors import InputError, NoFormulaError
 from gridquorum.grids.axes import Level
+from gridquorum.grids.convergence_chains import choose_chains
 from gridquorum.grids.formula import Formula
 from gridquorum.grids.recovery import best_formula, donor
 from gridquorum.job.code import load_function
 from gridquorum.runtime.workload import Insufficient, Verdict
-from gridquorum.workloads.combination import notes
+from gridquorum.workloads.combination import notes, sizes
+from gridquorum.workloads.combination.diagnosis import diagnose
 from gridquorum.workloads.combination.problem import Problem
 from gridquorum.workloads.combination.quality import Quality
 from gridquorum.workloads.combination.recipe import Recipe, Report, Sample
@@ -35,7 +37,7 @@ class GridPlan:
         self._quality = Quality(problem.scheme, setup.faults)
         self._formula = lru_cache(maxsize=8)(self._choose)
         # With all of the downset, each finished layer has a formula.
-        self._grids = frozenset(self._scheme.levels if setup.coarse_first else self._scheme.grids)
+        self._grids = frozenset(self._scheme.solvable if setup.coarse_first else self._scheme.grids)
 
     def name(self, task: Level) -> str:
         return f"grid {task}"
@@ -75,11 +77,15 @@ class GridPlan:
         return [*task, max(task)]
 
     def outliers(self, notes_by_level: Mapping[Level, Any], /) -> Iterable[Level]:
-        comparable = self._comparable(notes_by_level)
-        return {*notes.outliers(comparable), *notes.blown_up(comparable)}
+        fields = self._by_field(notes_by_level).values()
+        return {own for each in fields for own in (*sizes.outliers(each), *sizes.blown_up(each))}
 
     def refusals(self, notes_by_level: Mapping[Level, Any], /) -> Mapping[Level, str]:
-        return notes.blown_up(self._comparable(notes_by_level))
+        return self._misshapen(notes_by_level) or {
+            level: f"{reason}{f' (in the field {name})' if name else ''}"
+            for name, each in self._by_field(notes_by_level).items()
+            for level, reason in sizes.blown_up(each).items()
+        }
 
     def agree(self, note: Any, other: Any) -> bool:
         return notes.agree(notes.read_note(note), notes.read_note(other))
@@ -91,24 +97,41 @@ class GridPlan:
             formula, donors = self._of_the_finished(answered), {}
         samples = [Sample(own, fine, _twin(own, fine, answered)) for own, fine in donors.items()]
         sources = self._quality.sources(formula, answered)
-        return Recipe(formula, samples, sorted(missing | lost), sources)
+        chains = choose_chains(answered, self._problem.axes)
+        return Recipe(formula, samples, sorted(missing | lost), sources, chains)
 
     def judge(self, recipe: Recipe, reports: Sequence[Any]) -> Verdict:
-        estimate, growth = self._quality.measure(recipe, msgspec.convert(reports, list[Report]))
-        summary = {
+        read = msgspec.convert(reports, list[Report])
+        diagnosis = diagnose(self._problem, recipe.chains, read)
+        if refusal := diagnosis.refusal(self._faults):
+            raise Insufficient(refusal)
+        estimate, growth = self._quality.measure(recipe, read, diagnosis.decay)
+        summary: dict[str, Any] = {
             "lost": recipe.lost,
             "sampled": [(sample.level, sample.donor) for sample in recipe.samples],
             "error_estimate": estimate,
             "error_growth": growth,
+            "order": diagnosis.orders,
+            "warnings": [remark.text for remark in diagnosis.remarks],
         }
+        if read[0].value is not None:
+            summary["value"] = read[0].value
         degraded = bool(recipe.samples) or recipe.formula != self._formula(frozenset())[0]
         return Verdict(
             summary, degraded, self._quality.objection(recipe.formula, recipe.lost, growth)
         )
 
-    def _comparable(self, notes_by_level: Mapping[Level, Any]) -> dict[Level, notes.Note]:
+    def _misshapen(self, notes_by_level: Mapping[Level, Any]) -> dict[Level, str]:
+        return notes.misshapen({own: notes.read_note(n) for own, n in notes_by_level.items()})
+
+    def _by_field(self, notes_by_level: Mapping[Level, Any]) -> dict[str, dict[Level, notes.Note]]:
+        """The notes on whole answers, under no name, and those on each named field."""
         pairs = notes_by_level.items() if self._faults.compare_grids else ()
-        return {level: notes.read_note(note) for level, note in pairs}
+        read, solver = {level: notes.read_note(note) for level, note in pairs}, self._problem.solver
+        return {"": read} | {
+            name: {level: note.field(bool(solver.times), index) for level, note in read.items()}
+            for index, name in enumerate(solver.fields)
+        }
 
     @cached_property
     def _cost(self) -> Callable[[Level], float]:

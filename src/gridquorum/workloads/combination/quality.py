@@ -9,6 +9,7 @@ from gridquorum.grids.estimate import (
     error_estimate,
     extrapolate,
     further_grids,
+    scaling,
     sources,
     typical_norm,
 )
@@ -16,7 +17,7 @@ from gridquorum.grids.formula import Formula, downset, maximal
 from gridquorum.grids.scheme import Scheme
 from gridquorum.job.code import load_function
 from gridquorum.job.schema import FaultsTable
-from gridquorum.workloads.combination.recipe import Recipe, Report
+from gridquorum.workloads.combination.recipe import Recipe, Report, Sample
 
 __all__ = ["Quality"]
 
@@ -32,7 +33,7 @@ class Quality:
 
     @cached_property
     def _maximal(self) -> list[Level]:
-        return maximal(self._scheme.levels)
+        return maximal(self._scheme.reached)
 
     @cached_property
     def _model(self) -> Callable[[Level], float]:
@@ -42,9 +43,9 @@ class Quality:
         return lambda level: float(model(level))
 
     def left_out(self, formula: Formula) -> list[Level]:
-        """The scheme's levels that a formula's sparse grid lacks."""
+        """The levels that a formula's sparse grid lacks, and the one without losses has."""
         kept = set(downset(formula, self._scheme.min_level))
-        return [level for level in self._scheme.levels if level not in kept]
+        return [level for level in self._scheme.reached if level not in kept]
 
     def sources(self, formula: Formula, held: Set[Level]) -> dict[Level, Level]:
         """The differences that the reducers must measure."""
@@ -54,7 +55,7 @@ class Quality:
 
     def further_grids(self, formula: Formula, planned: Set[Level], lost: Set[Level]) -> set[Level]:
         """The grids to solve as well, to learn what the formula's losses cost."""
-        usable = set(self._scheme.levels) - lost
+        usable = set(self._scheme.solvable) - lost
         wanted = [] if self._faults.error_model else self.left_out(formula)
         return further_grids(wanted, planned, usable, self._scheme.min_level)
 
@@ -62,17 +63,26 @@ class Quality:
         """The growth by the model alone, before anything is measured."""
         return self._growth(self._model, self.left_out(formula))[1]
 
-    def measure(self, recipe: Recipe, reports: Sequence[Report]) -> tuple[float | None, float]:
-        """The error estimate, if the grids give one, and the growth."""
+    def measure(
+        self, recipe: Recipe, reports: Sequence[Report], orders: Sequence[float]
+    ) -> tuple[float | None, float]:
+        """The error estimate, if the grids give one, and the growth, with each axis's order."""
         left_out = self.left_out(recipe.formula)
         if not recipe.sources:
             donors = [sample.donor for sample in recipe.samples]
             estimate, growth = self._growth(self._model, left_out + donors)
             return estimate if self._faults.error_model else None, growth
         measured = {m: sum(r.differences[m] for r in reports) for m in set(recipe.sources.values())}
-        sampling = sum(error for report in reports for error in report.sampling_errors)
+        changes = map(sum, zip(*(report.sampling_errors for report in reports), strict=True))
+        sampling = sum(
+            abs(recipe.formula[sample.level]) * change * _from_twin(sample, orders)
+            for sample, change in zip(recipe.samples, changes, strict=False)
+        )
         floor = _ROUNDING * max(report.scale for report in reports)
-        return self._growth(extrapolate(measured, recipe.sources), left_out, sampling, floor)
+        norm = extrapolate(measured, recipe.sources, orders)
+        refined = zip(orders, self._scheme.min_level, self._scheme.max_level, strict=True)
+        slowest = min(order for order, least, most in refined if least < most)
+        return self._growth(norm, left_out, sampling, floor, slowest)
 
     def objection(self, formula: Formula, lost: Iterable[Level], growth: float) -> str:
         """Why the formula will not do, if it will not."""
@@ -93,6 +103,14 @@ class Quality:
         left_out: Iterable[Level],
         more: float = 0.0,
         floor: float = 0.0,
+        order: float = 2,
     ) -> tuple[float, float]:
-        base, added = error_estimate(self._maximal, norm), more + sum(map(norm, left_out))
+        base, added = error_estimate(self._maximal, norm, order), more + sum(map(norm, left_out))
         return base + added, (1 + added / max(base, floor, 1e-300) if added > floor else 1.0)
+
+
+def _from_twin(sample: Sample, orders: Sequence[float]) -> float:
+    """The change that sampling makes to a grid, over that which it makes to its twin."""
+    steps = zip(orders, sample.level, sample.donor, strict=True)
+    sampled = [order if donor > own else 0 for order, own, donor in steps]
+    return scaling(sample.twin[0], sample.level, sampled) if sample.twin else 0.0

@@ -1,67 +1,92 @@
-"""A reducer's side: combine its share of the grids, and write its part of the result."""
+"""A reducer's side: combine its share of the answers, and write its part of the result."""
 
-import threading
-from collections.abc import Mapping
-from math import prod
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
-import numpy as np
 from numpy.typing import NDArray
 
 from gridquorum.grids.axes import Level
-from gridquorum.results.file import Header, write_header, write_part
+from gridquorum.grids.convergence_chains import Chain, Floats
+from gridquorum.grids.formula import Formula
+from gridquorum.results.file import Header, write_header
 from gridquorum.runtime.messages import Piece
-from gridquorum.workloads.combination.notes import read_note
+from gridquorum.workloads.combination.grid_portion import GridPortion
+from gridquorum.workloads.combination.notes import Note, read_note
 from gridquorum.workloads.combination.problem import Problem
-from gridquorum.workloads.combination.recipe import Recipe, Report, Sample
+from gridquorum.workloads.combination.recipe import Recipe, Report, Term
 from gridquorum.workloads.combination.setup import Setup
+from gridquorum.workloads.combination.value_portion import ValuePortion
 
 __all__ = ["GridReduction"]
 
+Arrays = Mapping[Level, NDArray[Any]]
+
+
+class Portion(Protocol):
+    """What one reducer has of each answer. What it measures adds up over the reducers."""
+
+    def gather(self, level: Level, pieces: list[Piece], note: Note) -> Piece:
+        """Join an answer's pieces."""
+
+    def difference(self, arrays: Arrays, level: Level) -> float:
+        """Its term of the mean magnitude of a mixed difference."""
+
+    def sample(self, values: NDArray[Any], fine: Level, coarse: Level) -> NDArray[Any]:
+        """What a finer grid gives in place of a coarser one."""
+
+    def mean(self, values: NDArray[Any], level: Level) -> float:
+        """Its term of the mean of values on a grid."""
+
+    def profiles(self, arrays: Arrays, chain: Chain) -> list[Floats]:
+        """Its term of each grid's profile along a chain."""
+
+    def layout(self, arrays: Arrays, chains: Sequence[Chain]) -> Floats:
+        """Its term of the values that tell the order of the axes."""
+
+    def combine(self, arrays: Arrays, formula: Formula) -> Any:
+        """Make its part of the result, and return what the summary shows of that."""
+
+    def write(self, draft: Path) -> None:
+        """Add that part to the file."""
+
 
 class GridReduction:
-    """Holds each grid as one local array: its share of the points, and the halo."""
+    """The same formula and the same measurements serve grids and plain values."""
 
     def __init__(self, problem: Problem, setup: Setup, slot: int, reducers: int) -> None:
-        self._problem, self._setup, self._slot, self._reducers = problem, setup, slot, reducers
-        self._shares = problem.shares(reducers)
-        self._share = self._shares[slot]
+        self._setup, self._is_last = setup, slot == reducers - 1
+        kind = ValuePortion if problem.solver.returns == "value" else GridPortion
+        self._portion: Portion = kind(problem, slot, reducers)
         self._scale = 0.0
-        # Loading the kernels takes a second, in which the first grids can already arrive.
-        self._loader = threading.Thread(target=_load_kernels)
-        self._loader.start()
+        self._tail: tuple[int, ...] = ()
 
     def gather(self, task: Level, pieces: list[Piece], note: Any) -> Piece:
         whole = read_note(note)
-        self._scale = max(self._scale, whole.runner_up)
-        shape = self._share.shape(task) + whole.shape[len(task) :]
-        dtype = np.dtype(complex if whole.is_complex else float)
-        if len(pieces) == 1 and (pieces[0].values.shape, pieces[0].values.dtype) == (shape, dtype):
-            return pieces[0]
-        local = np.empty(shape, dtype)
-        while pieces:
-            piece = pieces.pop()
-            extents = zip(piece.label, piece.values.shape, strict=False)
-            local[tuple(slice(start, start + size) for start, size in extents)] = piece.values
-        return Piece((0,) * len(task), local)
+        self._scale = max(self._scale, whole.runner_up if whole.offset else whole.peak)
+        self._tail = whole.shape[len(whole.offset) :]
+        return self._portion.gather(task, pieces, whole)
 
     def reduce(self, answers: Mapping[Level, Piece], recipe: Any) -> Report:
-        self._loader.join()
-        from gridquorum.grids.parts import combine_part, difference_norm
-
         self._recipe = order = msgspec.convert(recipe, Recipe)
-        share, arrays = self._share, {level: piece.values for level, piece in answers.items()}
-        norms = {m: difference_norm(share, arrays, m) for m in set(order.sources.values())}
-        errors = [abs(order.formula[s.level]) * self._error_of(s, arrays) for s in order.samples]
-        sampled = {s.level: share.sample(arrays[s.donor], s.donor, s.level) for s in order.samples}
-        self._part = combine_part(share, arrays | sampled, order.formula)
-        return Report(norms, errors, self._scale)
+        portion, arrays = self._portion, {level: piece.values for level, piece in answers.items()}
+        sampled = {
+            s.level: portion.sample(arrays[s.donor], s.donor, s.level) for s in order.samples
+        }
+        return Report(
+            value=portion.combine(arrays | sampled, order.formula),
+            differences={m: portion.difference(arrays, m) for m in set(order.sources.values())},
+            sampling_errors=[self._change(arrays, *s.twin) if s.twin else 0 for s in order.samples],
+            scale=self._scale,
+            profiles=[list(map(Term.of, portion.profiles(arrays, c))) for c in order.chains],
+            layout=Term.of(portion.layout(arrays, order.chains)),
+            tail=self._tail,
+        )
 
     def write(self, draft: Path, summary: dict[str, Any]) -> None:
-        write_part(draft, self._slot, self._part.tiles, self._part.surpluses)
-        if self._slot == self._reducers - 1:
+        self._portion.write(draft)
+        if self._is_last:
             write_header(draft, self._header(dict(summary)))
 
     def _header(self, summary: dict[str, Any]) -> Header:
@@ -71,20 +96,7 @@ class GridReduction:
         job = {name: getattr(setup, name) for name in ("grid", "solver", "pool", "faults")}
         return Header(setup.run, msgspec.to_builtins(job), summary, self._recipe.formula, timings)
 
-    def _error_of(self, sample: Sample, arrays: Mapping[Level, NDArray[Any]]) -> float:
-        """This share's term of the mean change that sampling makes to a grid."""
-        if not sample.twin:
-            return 0.0
-        coarse, fine = sample.twin
-        change = np.abs(self._share.sample(arrays[fine], fine, coarse) - arrays[coarse])
-        values = sum(prod(share.shape(coarse)) for share in self._shares)
-        values *= prod(change.shape[len(coarse) :])
-        axes = zip(coarse, sample.level, sample.donor, strict=True)
-        coarser = sum(own - twin for twin, own, donor in axes if donor > own)
-        return float(change.sum() / values * 4.0**-coarser)
-
-
-def _load_kernels() -> None:
-    from gridquorum.grids.parts import warm_up
-
-    warm_up()
+    def _change(self, arrays: Arrays, coarse: Level, fine: Level) -> float:
+        """This reducer's term of the mean change that sampling makes to a grid."""
+        change = self._portion.sample(arrays[fine], fine, coarse) - arrays[coarse]
+        return self._portion.mean(abs(change), coarse)
