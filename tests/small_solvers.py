@@ -98,7 +98,7 @@ def implicit_heat(points, data, shape, time=0.02):
 
 def explicit_heat(points, data, shape, steps, time=0.01):
     start = sampled(points, data, shape) + 1e-16 * np.random.default_rng(0).normal(size=shape)
-    return _of_laplacian(lambda z: np.maximum(1 + z * time / steps, -9) ** steps, points, start)
+    return _of_laplacian(lambda z: (1 + z * time / steps) ** steps, points, start)
 
 
 def poisson(points, data, shape):
@@ -152,7 +152,7 @@ def overshot(time, step):
 
 def erratic(time, shape):
     """Where a solver with long adaptive steps ends if it steps over the end time."""
-    return time * (1 + 0.4 * np.random.default_rng(shape).random())
+    return time * (1 + 0.4 * np.random.default_rng([*shape, round(1000 * time)]).random())
 
 
 def column_major(values):

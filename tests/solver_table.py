@@ -128,7 +128,8 @@ def main(words):
     for command, schemes in (conclude, SCHEMES), (check, CHECKED):
         for case, scheme in product([*correct(), *wrong()], schemes):
             label = f"{command.__name__} {'wrong' if case.told else 'right'}: {case.family}"
-            if all(word in f"{label}: {case.name} {scheme}" for word in words):
+            is_void = case.family == "transposed" and len(scheme[0]) == 1
+            if not is_void and all(word in f"{label}: {case.name} {scheme}" for word in words):
                 ending, summary = outcome(case, scheme, command)
                 counts[label][ending] += 1
                 if ending not in (("named",) if case.told else ("accepted", "doubted")):

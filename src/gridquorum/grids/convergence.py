@@ -127,7 +127,7 @@ def _instability(chains: Sequence[Profiles]) -> Iterator[Finding]:
     """Oscillations from point to point, all along the axis, that the coarser grid lacks."""
     finest = chains[0]
     # Where all grids are unstable alike, the finest are large noise.
-    if finest.cells[-1] >= 64 and finest.sizes[-1] > 100 and finest.roughness(-1) > 2 * _ROUGH:
+    if finest.cells[-1] >= 64 and finest.sizes[-1] > 100 and finest.roughness(-1) > 1.5 * _ROUGH:
         yield Finding("unstable", finest.chain.levels[-1], finest.sizes[-1])
     for chain in chains:
         for grid in range(1, len(chain.sizes)):
@@ -138,7 +138,11 @@ def _instability(chains: Sequence[Profiles]) -> Iterator[Finding]:
             # A short wave that the coarser grid misses is still there on the finest.
             is_seen = not is_vast or size < 30 * finest.sizes[-1]
             is_wave = is_seen and finest.roughness(-1) < _ROUGH
-            is_new = before > 0 and size > _NOTHING and chain.roughness(grid - 1) < _SMOOTH
+            is_new = (
+                before > 0
+                and _NOTHING < size < 3 * finest.sizes[-1]
+                and chain.roughness(grid - 1) < _SMOOTH
+            )
             if chain.roughness(grid) > _ROUGH and (is_vast or is_new) and not is_wave:
                 yield Finding("unstable", chain.chain.levels[grid], size)
 

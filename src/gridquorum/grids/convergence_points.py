@@ -27,6 +27,9 @@ def better_points(chains: Sequence[Profiles]) -> str | None:
     before, last = map(mean, chain.changes(chain.placement))
     if last < 1e-8 * chain.sizes[-1] or order_of(before, last) > 1.7:
         return None
+    # Second differences shrink fourfold, but only twofold at a jump, whose place no grid tells.
+    if chain.steps[-2].own_bend < 2.7 * chain.steps[-1].own_bend:
+        return None
     rests = {name: _first_order_part(chain, own) for name, own in PLACEMENTS.items()}
     fit = min(rests, key=rests.__getitem__)
     # Upwinding a steady flow shifts the values by half a cell, which no setting may describe.

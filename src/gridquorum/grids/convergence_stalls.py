@@ -24,7 +24,7 @@ def erratic(chains: Sequence[Profiles]) -> tuple[int, Step] | None:
         if max(step.bend, step.own_bend) < 0.3 and step.bend < 6 * step.own_bend
     ]
     odd = [(chain, step) for chain, last, step in pairs if _is_odd(last, step)]
-    if len(odd) < max(4, 2 / 3 * len(pairs)):
+    if len(odd) < max(4, 0.6 * len(pairs)):
         return None
     chain, worst = max(odd, key=lambda pair: pair[1].part * pair[1].cells)
     steps = [step for _, *both in pairs for step in both]
@@ -39,7 +39,8 @@ def erratic(chains: Sequence[Profiles]) -> tuple[int, Step] | None:
 def _is_odd(last: Step, step: Step) -> bool:
     """Whether a notable change goes back on the last one, or is no smaller."""
     turns = float(np.vdot(last.values, step.values)) < 0
-    is_notable = step.part > 2e-3 and max(last.part, step.part) < 0.8
+    # A wave that is out of phase changes anyhow, but on a fine grid only after very many periods.
+    is_notable = step.part > 2e-3 and (max(last.part, step.part) < 0.8 or step.bend < 0.05)
     return is_notable and (turns or step.change > 0.75 * last.change)
 
 
