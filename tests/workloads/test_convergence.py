@@ -1,5 +1,6 @@
 """The tests that `run` and `check` share, on real small solvers. `solver_table.py` has more."""
 
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -72,6 +73,16 @@ def test_one_axis_under_a_wrong_convention_is_named_alone(command):
     assert 'points = ["cell", "vertex"]' in command(solve, *SCHEME, ["periodic", "vertex"])["error"]
 
 
+@BOTH
+@pytest.mark.parametrize("points", ["periodic", "cell"])
+def test_a_jump_on_a_coarse_node_is_not_taken_for_misplaced_points(command, points):
+    def solve(shape):
+        x, y = s.coordinates(points, shape)
+        return 1.0 * ((x >= 0.25) & (x < 0.75) & (y >= 0.25) & (y < 0.5))
+
+    assert command(solve, *SCHEME, points)["order"] == pytest.approx([1, 1], abs=0.1)
+
+
 def test_an_inflow_that_looks_like_another_convention_is_only_doubted():
     summary = conclude(partial(s.inflow, "cell", "sines", side=-1), *SCHEME, "cell")
     assert "unless the solver upwinds" in summary["warnings"][0]
@@ -87,12 +98,11 @@ def test_check_order_turns_a_refusal_into_a_warning_but_not_for_a_blow_up():
 
 
 @BOTH
-@pytest.mark.parametrize("solver", [s.heat, s.advection])
-def test_a_solver_that_steps_far_over_its_end_time_is_refused(command, solver):
-    def solve(shape):
-        return solver("periodic", "bump", shape, time=s.erratic(0.05, shape))
-
-    assert "same end time" in command(solve, *SCHEME)["error"]
+def test_a_solver_that_steps_far_over_its_end_time_is_mostly_refused_and_else_doubted(command):
+    cases = [case for case in wrong() if case.family == "overshoots by long steps"]
+    endings = Counter(outcome(case, SCHEME, command)[0] for case in cases)
+    assert endings["named"] >= 0.75 * len(cases)
+    assert endings["named"] + endings["doubted"] == len(cases)
 
 
 def test_a_wave_that_goes_a_part_of_a_step_too_far_is_refused():

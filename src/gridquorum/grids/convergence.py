@@ -58,7 +58,7 @@ def judge_profiles(chains: Sequence[Profiles], dimension: int) -> list[Judgement
     largest = max((max(chain.sizes) for chain in chains), default=0.0)
     seeing = [chain for chain in chains if chain.sizes[-1] > _BLIND * largest]
     by_axis = [[own for own in seeing if own.chain.axis == axis] for axis in range(dimension)]
-    judgements = [_judge_axis(own) if own else (None, None) for own in by_axis]
+    judgements = [_judge_axis(own, seeing) if own else (None, None) for own in by_axis]
     judgements = _weigh_shifts(judgements, by_axis)
     is_open = all(not found or found.kind == "unsettled" for _, found in judgements)
     if is_open and (worst := erratic(seeing)):
@@ -82,9 +82,10 @@ def _weigh_shifts(
     return [(order, replace(f, kind=kind) if f and f.fit else f) for order, f in judgements]
 
 
-def _judge_axis(chains: Sequence[Profiles]) -> Judgement:
-    tests = _instability, _fixed_spacing, _misplacement, _stall, _unsettled
-    return _order(chains), next((found for test in tests for found in test(chains)), None)
+def _judge_axis(chains: Sequence[Profiles], everywhere: Sequence[Profiles]) -> Judgement:
+    stalls = (Finding("stalls", step.level, step.part) for step in excesses(chains, everywhere))
+    tests = _instability(chains), _fixed_spacing(chains), _misplacement(chains), stalls
+    return _order(chains), next((f for test in (*tests, _unsettled(chains)) for f in test), None)
 
 
 def judge_values(chains: Sequence[tuple[Chain, Floats]]) -> Judgement:
@@ -165,10 +166,6 @@ def _misplacement(chains: Sequence[Profiles]) -> Iterator[Finding]:
     if long and (fit := better_points(long)):
         step = long[0].steps[-1]
         yield Finding("shifted" if may_be_inflow(long[0], fit) else "points", step.level, 0, fit)
-
-
-def _stall(chains: Sequence[Profiles]) -> Iterator[Finding]:
-    return (Finding("stalls", step.level, step.part) for step in excesses(chains))
 
 
 def _unsettled(chains: Sequence[Profiles]) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from gridquorum.grids.scheme import Scheme
 
 __all__ = ["trial_grids"]
 
-# A chain has this many grids, and ends at this many cells if the scheme goes so far.
+# A chain has this many grids. The first ends at this many cells if the scheme goes so far.
 _LENGTH, _FINE = 4, 128
 # An axis with fewer cells lies on the zeros of too many solutions.
 _COARSE = 4
@@ -24,9 +24,9 @@ def trial_grids(scheme: Scheme, axes: Axes) -> list[Level]:
     refined = [i for i, least in enumerate(scheme.min_level) if least < scheme.max_level[i]]
     indices = refined or list(range(len(axes)))
     grids: set[Level] = set()
-    for foot in _feet(scheme, axes, indices, members):
+    for number, foot in enumerate(_feet(scheme, axes, indices, members)):
         for index in indices:
-            grids.update(_chain(scheme, axes, foot, index, members))
+            grids.update(_chain(scheme, axes, foot, index, members, _FINE >> number))
     return sorted(grids - scheme.excluded) or scheme.solvable[:1]
 
 
@@ -46,11 +46,13 @@ def _feet(scheme: Scheme, axes: Axes, indices: list[int], members: set[Level]) -
     return [tuple(foot), *[higher] * (is_cheap and higher in members)]
 
 
-def _chain(scheme: Scheme, axes: Axes, foot: Level, index: int, members: set[Level]) -> list[Level]:
+def _chain(
+    scheme: Scheme, axes: Axes, foot: Level, index: int, members: set[Level], fine: int
+) -> list[Level]:
     top, axis = foot, axes[index]
     while tuple(map(max, finer := _moved(top, index, 1), scheme.min_level)) in members:
         is_long = top[index] - foot[index] >= _LENGTH - 1
-        if is_long and (axis.cells(top[index]) >= _FINE or _cells(axes, finer) > _MOST_CELLS):
+        if is_long and (axis.cells(top[index]) >= fine or _cells(axes, finer) > _MOST_CELLS):
             break
         top = finer
     # Coarser grids than the job's own serve only to give the three that an order needs.
