@@ -69,9 +69,11 @@ def choose_chains(held: Iterable[Level], axes: Axes) -> list[Chain]:
 def probes(axis: Axis, chain: Chain) -> Floats:
     """Where a chain's grids are compared, as parts of the axis. None needs extrapolation."""
     coarse, fine = (axis.cells(chain.levels[end][chain.axis]) for end in (0, -1))
-    count = 2 * fine if fine <= DENSE else _FEW_PROBES
+    if fine <= DENSE:
+        return (np.arange(2 * fine // coarse, 2 * (fine - fine // coarse)) + 0.5) / (2 * fine)
     # The irrational steps keep the probes from meeting every cell in the same place.
-    places = (np.arange(count) + np.arange(1, count + 1) * 0.6180339887 % 1) / count
+    count = np.arange(_FEW_PROBES)
+    places = (count + (count + 1) * 0.6180339887 % 1) / _FEW_PROBES
     return (1 + places * (coarse - 2)) / coarse
 
 
@@ -89,13 +91,13 @@ def profile_term(
     span, own, dimension = share.spans[chain.axis], level[chain.axis], len(level)
     others = [index for index in range(dimension) if index != chain.axis]
     weights = {index: _weights(share.spans[index], level[index], index) for index in others}
-    rows = [_contract(local, weights, row) for row in range(_ROWS if others else 1)]
-    lines = by_field(real(np.stack(rows)), 2, field_axis)
-    lines = lines @ (1.5 + np.cos(np.arange(lines.shape[-1]) ** 2.0)) / lines.shape[-1]
     points = kept(span.axis.size(own), probes(span.axis, chain))
     is_owned, positions = owned(span, own, points)
+    rows = [_contract(local, weights, row) for row in range(_ROWS if others else 1)]
+    lines = by_field(real(np.stack([row[positions[is_owned]] for row in rows])), 2, field_axis)
+    lines = lines @ (1.5 + np.cos(np.arange(lines.shape[-1]) ** 2.0)) / lines.shape[-1]
     term = np.zeros((lines.shape[2], len(rows), len(points)))
-    term[..., is_owned] = lines[:, positions[is_owned]].transpose(2, 0, 1)
+    term[..., is_owned] = lines.transpose(2, 0, 1)
     return term
 
 
@@ -149,7 +151,7 @@ def _merit(run: list[Level]) -> tuple[int, list[int]]:
     return min(len(run), 3), sorted(run[-1])
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def _weights(span: Span, level: int, seed: int) -> Floats:
     """Each row's weights for a local array's axis. The halo has none."""
     size, own = span.axis.size(level), _owned_points(span, level)

@@ -91,5 +91,5 @@ def _may_be_right(
 def _is_conserved(chain: Profiles, everywhere: Sequence[Profiles]) -> bool:
     """Whether the solution wraps around, and has the same mass on every grid."""
     steps = (step for own in everywhere for step in own.steps if step.cells >= 32)
-    keeps_mass = all(step.mass < 0.3 or step.part < 1e-4 for step in steps)
+    keeps_mass = all(step.mass < 0.1 or step.part < 1e-4 for step in steps)
     return keeps_mass and has_its_boundary(chain, "periodic")

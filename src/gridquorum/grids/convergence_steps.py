@@ -115,7 +115,10 @@ class Profiles:
         size = max(mean(change[1]), _TINY)
         spread = mean(fine[1] - fine[1].mean(axis=1, keepdims=True))
         # The even row tells the mass, unless the solution is odd about another axis.
-        rows = change[1, :1] if mean(change[1, 0]) > 1e-6 * size else change[1]
+        rows = slice(1 if mean(change[1, 0]) > 1e-6 * size else None)
+        # The probes leave out the ends, so whole profiles give a better integral.
+        is_whole = self.cells[grid] <= DENSE
+        gain = self._mass(grid) - self._mass(grid - 1) if is_whole else change[1].mean(axis=1)
         return Step(
             level=self.chain.levels[grid],
             cells=self.cells[grid],
@@ -123,11 +126,17 @@ class Profiles:
             change=mean(change[1]),
             size=mean(fine[1]),
             spread=spread,
-            mass=mean(rows.mean(axis=1)) / max(mean(rows), _TINY),
+            mass=mean(gain[rows]) / max(mean(change[1, rows]), _TINY),
             bend=mean(np.diff(change, 2, axis=0)) / size,
             own_bend=mean(np.diff(fine, 2, axis=0)) / max(spread, _TINY),
             shift=size / max(mean(fine[2] - fine[0]) / 4, _TINY),
         )
+
+    def _mass(self, grid: int) -> Floats:
+        values = self.values[grid]
+        ends = values[:, [0, -1]].mean(axis=1) if self.axis.points == "vertex" else 0.0
+        mass: Floats = (values.sum(axis=1) - ends) / self.cells[grid]
+        return mass
 
     def _change(self, grid: int, placement: Placement, places: Floats | None = None) -> Floats:
         if self.cells[grid] > DENSE:
