@@ -130,6 +130,17 @@ def euler_upwind(points, data, shape, time=0.3):
     return _of_transport(lambda z: (1 + z * time / steps) ** steps, "upwind", start)
 
 
+def split_steps(points, data, shape, order, speeds, courant, time):
+    """Upwinding or Lax-Wendroff along each axis in turn, with the step of the limiting one."""
+    rates = np.array(speeds[: len(shape)]) * shape
+    steps, gains = int(np.ceil(time * rates.max() / courant)), []
+    for c, n in zip(rates * time / steps, shape, strict=True):
+        angle = 2 * np.pi * np.fft.fftfreq(n)
+        gains.append(1 - 1j * c * np.sin(angle) - c**order * (1 - np.cos(angle)))
+    waves = np.fft.fftn(sampled(points, data, shape))
+    return np.fft.ifftn(waves * reduce(np.multiply.outer, gains) ** steps).real
+
+
 def steady_upwind(points, data, shape, decay=1.0):
     """decay u + v . grad u = f, periodic. With little decay its error is nearly a shift."""
     return _of_transport(lambda z: 1 / (decay - z), "upwind", sampled(points, data, shape))

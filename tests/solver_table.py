@@ -36,6 +36,10 @@ def _noisy(solve, size, shape):
     return solve(shape) + size * np.random.default_rng(shape).normal(size=shape)
 
 
+def _split(data, how, shape):
+    return s.split_steps("periodic", data, shape, *how)
+
+
 def correct():
     for points, data in product(s.CONVENTIONS, s.DATA):
         solvers = {
@@ -54,6 +58,10 @@ def correct():
             solvers |= {"inflow": s.inflow, "inflow from above": partial(s.inflow, side=-1)}
         for family, solver in solvers.items():
             yield Case(family, f"{data}, {points}", partial(solver, points, data), points)
+    speeds = (1, 1, 1, 1), (1, 0.3, 0.5, 0.2), (1, 0.1, 0.1, 0.1)
+    for data, *how in product(("sines", "gaussian"), (1, 2), speeds, (0.5, 0.95), (0.13, 1)):
+        solve = partial(_split, data, how)
+        yield Case("split steps", f"{data}, {how}", solve, "periodic")
     for data, size in product(("zero", "constant", "sines"), (1e-16, 1e-7)):
         solve = partial(_noisy, partial(s.sampled, "periodic", data), size)
         yield Case("noisy", f"{data}, {size}", solve, "periodic")

@@ -83,6 +83,12 @@ def test_a_jump_on_a_coarse_node_is_not_taken_for_misplaced_points(command, poin
     assert command(solve, *SCHEME, points)["order"] == pytest.approx([1, 1], abs=0.1)
 
 
+@pytest.mark.parametrize("order", [1, 2])
+def test_a_time_step_that_follows_a_slow_axis_only_on_the_finest_grid_is_not_refused(order):
+    solve = partial(s.split_steps, "periodic", "gaussian", order=order, speeds=(1, 0.1))
+    assert "error" not in conclude(partial(solve, courant=0.95, time=0.13), (3, 3), (8, 8))
+
+
 def test_an_inflow_that_looks_like_another_convention_is_only_doubted():
     summary = conclude(partial(s.inflow, "cell", "sines", side=-1), *SCHEME, "cell")
     assert "unless the solver upwinds" in summary["warnings"][0]

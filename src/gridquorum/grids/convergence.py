@@ -15,7 +15,7 @@ import numpy as np
 from gridquorum.grids.axes import Level
 from gridquorum.grids.convergence_chains import DENSE, Chain, Floats
 from gridquorum.grids.convergence_points import better_points, is_first_order, may_be_inflow
-from gridquorum.grids.convergence_stalls import erratic, excesses
+from gridquorum.grids.convergence_stalls import find_stall
 from gridquorum.grids.convergence_steps import Profiles, mean, order_of, with_order
 
 __all__ = ["Finding", "Judgement", "Kind", "judge_profiles", "judge_values"]
@@ -58,10 +58,10 @@ def judge_profiles(chains: Sequence[Profiles], dimension: int) -> list[Judgement
     largest = max((max(chain.sizes) for chain in chains), default=0.0)
     seeing = [chain for chain in chains if chain.sizes[-1] > _BLIND * largest]
     by_axis = [[own for own in seeing if own.chain.axis == axis] for axis in range(dimension)]
-    judgements = [_judge_axis(own, seeing) if own else (None, None) for own in by_axis]
+    judgements = [_judge_axis(own) if own else (None, None) for own in by_axis]
     judgements = _weigh_shifts(judgements, by_axis)
     is_open = all(not found or found.kind == "unsettled" for _, found in judgements)
-    if is_open and (worst := erratic(seeing)):
+    if is_open and (worst := find_stall(seeing)):
         axis, step = worst
         judgements[axis] = None, Finding("stalls", step.level, step.part)
     return judgements
@@ -82,10 +82,9 @@ def _weigh_shifts(
     return [(order, replace(f, kind=kind) if f and f.fit else f) for order, f in judgements]
 
 
-def _judge_axis(chains: Sequence[Profiles], everywhere: Sequence[Profiles]) -> Judgement:
-    stalls = (Finding("stalls", step.level, step.part) for step in excesses(chains, everywhere))
-    tests = _instability(chains), _fixed_spacing(chains), _misplacement(chains), stalls
-    return _order(chains), next((f for test in (*tests, _unsettled(chains)) for f in test), None)
+def _judge_axis(chains: Sequence[Profiles]) -> Judgement:
+    tests = _instability, _fixed_spacing, _misplacement, _unsettled
+    return _order(chains), next((found for test in tests for found in test(chains)), None)
 
 
 def judge_values(chains: Sequence[tuple[Chain, Floats]]) -> Judgement:
@@ -141,6 +140,7 @@ def _instability(chains: Sequence[Profiles]) -> Iterator[Finding]:
             is_wave = is_seen and finest.roughness(-1) < _ROUGH
             is_new = (
                 before > 0
+                and finest.cells[-1] >= 64
                 and _NOTHING < size < 3 * finest.sizes[-1]
                 and chain.roughness(grid - 1) < _SMOOTH
             )

@@ -33,8 +33,7 @@ def better_points(chains: Sequence[Profiles]) -> str | None:
     rests = {name: _first_order_part(chain, own) for name, own in PLACEMENTS.items()}
     fit = min(rests, key=rests.__getitem__)
     # Upwinding a steady flow shifts the values by half a cell, which no setting may describe.
-    offset, extra = chain.placement
-    shifted = [_first_order_part(chain, (offset + side, extra)) for side in (-0.5, 0.5)]
+    shifted = [_first_order_part(chain, own) for own in _shifts(chain)]
     is_best = rests[fit] < rests[chain.axis.points] / 4 and rests[fit] <= min(shifted)
     its_before, its_last = map(mean, chain.changes(PLACEMENTS[fit]))
     is_second_order = order_of(its_before, its_last) > 1.75 or its_last < 1e-3 * last
@@ -44,11 +43,16 @@ def better_points(chains: Sequence[Profiles]) -> str | None:
 
 
 def is_first_order(chains: Sequence[Profiles]) -> bool:
-    """Whether an axis is of first order wherever its points lie, so that the solver is."""
-    for chain in with_order(chains)[:1]:
-        orders = (order_of(*map(mean, chain.changes(own))) for own in PLACEMENTS.values())
-        return 1e-6 < chain.steps[-1].part < 0.3 and max(orders) < 1.4
-    return False
+    """Whether an axis that no convention fits shows that the solver or its data is first order."""
+    if not (long := with_order(chains)) or not 1e-6 < (chain := long[0]).steps[-1].part < 0.3:
+        return False
+    if all(order_of(*map(mean, chain.changes(own))) < 1.4 for own in PLACEMENTS.values()):
+        return True
+    # A sampled jump shifts the values by half a cell too, but in either direction.
+    own = _first_order_part(chain, chain.placement)
+    shifts = [other for other in _shifts(chain) if _first_order_part(chain, other) < own / 4]
+    is_unlike = (other not in PLACEMENTS.values() or _turns_back(long, other) for other in shifts)
+    return not chain.placement[1] and any(is_unlike)
 
 
 def has_its_boundary(chain: Profiles, points: str) -> bool:
@@ -73,6 +77,11 @@ def may_be_inflow(chain: Profiles, fit: str) -> bool:
     at_inflow = mean(chain.change_at_ends(placement if inflow else chain.placement)[:, inflow])
     varying, bend = mean(rest - rest.mean(axis=1, keepdims=True)), step.own_bend * step.spread / 4
     return 0.06 * bend < varying < 0.3 * bend and at_inflow < 0.25 * mean(rest)
+
+
+def _shifts(chain: Profiles) -> list[Placement]:
+    offset, extra = chain.placement
+    return [(offset - 0.5, extra), (offset + 0.5, extra)]
 
 
 def _first_order_part(chain: Profiles, placement: Placement) -> float:

@@ -77,10 +77,10 @@ class Profiles:
         """The refinements, under the job's own point convention."""
         return [self._step(grid) for grid in range(1, len(self.values))]
 
-    def lead(self, level: Level) -> float:
-        """How many times finer than all others the chain's axis is, on one of its grids."""
+    def lead(self, step: Step) -> float:
+        """How many times finer than all others the chain's axis is, after one of its steps."""
         widths = [
-            (a.box[1] - a.box[0]) / a.cells(n) for a, n in zip(self._axes, level, strict=True)
+            (a.box[1] - a.box[0]) / a.cells(n) for a, n in zip(self._axes, step.level, strict=True)
         ]
         own = widths.pop(self.chain.axis)
         return float(min(widths, default=inf) / own)
