@@ -125,6 +125,15 @@ def test_one_grid_that_is_far_too_large_is_refused_in_any_units(size, factor):
     assert summary["error"].startswith("grid (4, 5) reaches")
 
 
+@pytest.mark.parametrize("scheme", [SCHEME, ((4, 4), (4, 4))])
+def test_an_absurd_size_is_refused_even_if_all_grids_agree_on_it(scheme):
+    def solve(shape):
+        return np.full(shape, 1e71)
+
+    assert "reaches 1.0e+71" in conclude(solve, *scheme)["error"]
+    assert "error" not in conclude(solve, *scheme, job={"compare_grids": False})
+
+
 def test_the_one_grid_that_sees_more_than_the_solution_s_zeros_has_not_blown_up():
     def solve(shape):
         x = [own.astype("f") for own in s.coordinates("periodic", shape)]

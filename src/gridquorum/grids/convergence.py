@@ -36,11 +36,11 @@ _NOTHING, _HUGE = 1e-10, 1e12
 
 @dataclass(frozen=True)
 class Finding:
-    """A fault, or with the kind `unsettled` a doubt, that shows on the grid `level`.
+    """A fault, or with the kinds `unsettled` and `shifted` a doubt, on the grid `level`.
 
     `size` is the change as a part of the solution, or for `unstable` the values' size.
-    `fit` is the point convention that would fit. The kind `shifted` is the doubt that goes with
-    `points`, where a correct solver of first order may give the same values.
+    `fit` is the point convention that would fit. With `shifted`, a correct solver of first order
+    may give the same values.
     """
 
     kind: Kind
@@ -115,7 +115,7 @@ def _order(chains: Sequence[Profiles]) -> float | None:
 
 
 def _agreed(orders: Sequence[float], highest: float) -> float | None:
-    """The finest chain's order. A jump's place in its cell scatters it, and then their mean's."""
+    """The finest chain's order. A jump's place in its cell scatters it, and then their median."""
     if not orders:
         return None
     is_regular = abs(orders[0] - round(orders[0])) < 0.2 and orders[0] > _LOWEST
@@ -131,21 +131,21 @@ def _instability(chains: Sequence[Profiles]) -> Iterator[Finding]:
         yield Finding("unstable", finest.chain.levels[-1], finest.sizes[-1])
     for chain in chains:
         for grid in range(1, len(chain.sizes)):
-            before, size = chain.sizes[grid - 1 : grid + 1]
-            is_vast = size > _HUGE or size > max(30 * before, 1e3)
-            if chain.cells[grid] < 16 or not (is_vast or size > 3 * before):
-                continue
-            # A short wave that the coarser grid misses is still there on the finest.
-            is_seen = not is_vast or size < 30 * finest.sizes[-1]
-            is_wave = is_seen and finest.roughness(-1) < _ROUGH
-            is_new = (
-                before > 0
-                and finest.cells[-1] >= 64
-                and _NOTHING < size < 3 * finest.sizes[-1]
-                and chain.roughness(grid - 1) < _SMOOTH
-            )
-            if chain.roughness(grid) > _ROUGH and (is_vast or is_new) and not is_wave:
-                yield Finding("unstable", chain.chain.levels[grid], size)
+            if chain.cells[grid] >= 16 and _erupts(chain, grid, finest):
+                yield Finding("unstable", chain.chain.levels[grid], chain.sizes[grid])
+
+
+def _erupts(chain: Profiles, grid: int, finest: Profiles) -> bool:
+    """Whether a grid is rough, and vast or at least well above a smooth one before it."""
+    before, size = chain.sizes[grid - 1 : grid + 1]
+    is_vast = size > _HUGE or size > max(30 * before, 1e3)
+    if not (is_vast or size > 3 * before > 0) or chain.roughness(grid) <= _ROUGH:
+        return False
+    # A short wave that the coarser grid misses is smooth on the finest, and of a like size there.
+    if finest.roughness(-1) < _ROUGH:
+        return is_vast and size > 30 * finest.sizes[-1]
+    persists = finest.cells[-1] >= 64 and _NOTHING < size < 3 * finest.sizes[-1]
+    return is_vast or (persists and chain.roughness(grid - 1) < _SMOOTH)
 
 
 def _fixed_spacing(chains: Sequence[Profiles]) -> Iterator[Finding]:

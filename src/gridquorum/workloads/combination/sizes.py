@@ -22,8 +22,8 @@ _FAMILY = 3
 _BLOWN_UP, _ROUNDING = 1000, 1e-10
 # An error of up to sixth order shrinks by less than this from one grid to the next.
 _GAP = 100
-# Few quantities are this large in any units, and those that are do not vary from grid to grid.
-_ABSURD = 1e40
+# Few quantities reach the first size in any units, and those that do are alike on all grids.
+_VAST, _ABSURD = 1e40, 1e60
 # Where at least so many grids agree on the solution's size, ten times that is too much.
 _WITNESSES, _TOO_MUCH = 5, 10
 
@@ -49,8 +49,11 @@ def blown_up(notes: Mapping[Level, Note]) -> dict[Level, str]:
     # An axis of two cells may lie on the solution's zeros, so such grids cannot convict the others.
     seeing = {level: note for level, note in notes.items() if min(level) > 1}
     blind = {level: size for level, size in _too_large(notes).items() if level not in seeing}
-    found = _absurd(notes) or blind | _too_large(seeing)
-    return {
+    found = _vast(notes) or blind | _too_large(seeing)
+    absurd = {
+        own: f"reaches {n.peak:.1e}, {ADVICE}" for own, n in notes.items() if n.peak > _ABSURD
+    }
+    return absurd | {
         level: f"reaches {notes[level].peak:.1e} where other grids stay below {size:.1e}, {ADVICE}"
         for level, size in found.items()
     }
@@ -60,10 +63,10 @@ def _too_large(notes: Mapping[Level, Note]) -> dict[Level, float]:
     return _far_above_most(notes) or _above_agreeing(notes)
 
 
-def _absurd(notes: Mapping[Level, Note]) -> dict[Level, float]:
+def _vast(notes: Mapping[Level, Note]) -> dict[Level, float]:
     """It needs no sound majority, and so finds a blow-up on most of the grids."""
     least = min((note.peak for note in notes.values() if note.peak), default=inf)
-    return {own: least for own, note in notes.items() if note.peak > max(_ABSURD, 1e20 * least)}
+    return {own: least for own, note in notes.items() if note.peak > max(_VAST, 1e20 * least)}
 
 
 def _far_above_most(notes: Mapping[Level, Note]) -> dict[Level, float]:
