@@ -32,7 +32,7 @@ def write(site, name, **tables):
 
 def check(site, *flags):
     (scratch := site.folder / "scratch").mkdir(exist_ok=True)
-    env = {"TMPDIR": str(scratch), "PYTHONDONTWRITEBYTECODE": "1"}
+    env = {"TMPDIR": str(scratch)}
     ending = site.finish(site.start("check", "job.toml", *flags, env=env))
     assert not list(scratch.glob("gridquorum*"))
     return ending

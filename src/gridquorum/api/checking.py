@@ -37,10 +37,14 @@ def check(job: Job | str | os.PathLike[str]) -> CheckReport:
     if not isinstance(job, Job | str | os.PathLike):
         raise InputError(f"the job is a {type(job).__name__}: give a path, or gq.Job(**tables)")
     whole = job if isinstance(job, Job) else Job.from_file(job)
+    # Checking the options may import the user's code, beside which nothing is to be left.
+    writes_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         return _check(whole, started)
     except InputError as error:
         raise error if isinstance(job, Job) else InputError(f"{job}: {error}") from None
+    finally:
+        sys.dont_write_bytecode = writes_none
 
 
 def _check(job: Job, started: float) -> CheckReport:
@@ -63,6 +67,8 @@ def _check(job: Job, started: float) -> CheckReport:
     faults, warnings = read_ending(summary, notices, problem.axes, own)
     if small.pool.ranks < job.pool.ranks:
         warnings.append(f"the solver ran on {small.pool.ranks} ranks, not on {job.pool.ranks}")
+    if len(grids) < 3:
+        warnings.append("the scheme is too coarse to test convergence: raise grid.max_level")
     order = summary.get("order", [None] * len(problem.axes))
     return CheckReport(faults, warnings, order, grids, round(time.time() - started, 3))
 

@@ -34,8 +34,9 @@ def main(options: Namespace) -> int:
 def _describe(report: CheckReport) -> str:
     tests = ", ".join(dict.fromkeys(fault.test for fault in report.faults))
     verdict = f"failed ({tests})" if tests else "passed"
+    count = len(report.grids)
     lines = [
-        f"{verdict}: tried {len(report.grids)} grids in {report.seconds:.1f} s",
+        f"{verdict}: tried {count} grid{'s' * (count > 1)} in {report.seconds:.1f} s",
         f"observed order: {show_orders(report.order)}",
         *(f"warning: {warning}" for warning in report.warnings),
     ]

@@ -1,5 +1,6 @@
 """A run on a few small grids, which makes a run's tests and combines nothing."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
@@ -34,6 +35,7 @@ class Trial(Combination):
 
     def __init__(self, setup: bytes) -> None:
         super().__init__(setup)
+        sys.dont_write_bytecode = True  # A check leaves nothing beside the user's code.
         self._trial = msgspec.msgpack.decode(setup, type=TrialSetup)
 
     def course(self, crew: Crew, stored: Mapping[TaskId, Stored]) -> Course:
