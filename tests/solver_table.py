@@ -85,8 +85,8 @@ def _then(change, solve, shape):
     return change(solve(shape))
 
 
-def _ended(solver, data, end, shape):
-    return solver("periodic", data, shape, time=end(shape))
+def _ended(solver, data, end, shape, points="periodic"):
+    return solver(points, data, shape, time=end(shape))
 
 
 def _scaled(data, is_hit, factor, shape):
@@ -110,6 +110,10 @@ def wrong():
                 solve = partial(_ended, solver, data, end)
                 name = f"{solver.__name__} to {time}, {data}, {name}"
                 yield Case(family, name, solve, "periodic", "same end time")
+        for points, time in product(("interior", "vertex"), (0.005, 0.02, 0.05)):
+            solve = partial(_ended, s.heat, data, partial(s.erratic, time), points=points)
+            name = f"heat to {time}, {data}, {points}"
+            yield Case("overshoots between walls", name, solve, points, "same end time")
         yield Case("fixed spacing", data, partial(s.fixed_spacing, data), "periodic", "the level")
         for steps in 20, 30, 100:
             solve = partial(s.explicit_heat, "periodic", data, steps=steps, time=0.05)
