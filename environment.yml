@@ -25,6 +25,7 @@ dependencies:
       - import-linter==2.18
       - matplotlib==3.11.2
       - mypy==2.5.0
+      - py-pde==0.60.0
       - pytest==9.2.0
       - pytest-mpi==0.6
       - pytest-timeout==2.4.0
