@@ -50,6 +50,10 @@ def build(listing, prefix, mpi, scratch):
         specs = [mpi, *(spec for spec in specs if not spec.startswith(("openmpi", "petsc")))]
     asyncio.run(install_conda_packages(wanted["channels"], specs, prefix))
     pip_install(prefix / "bin" / "python", *wheels["pip"], "--editable", CHECKOUT)
+    # Conda packages come without bytecode, and every rank of a run would compile them at once.
+    folders = [*prefix.glob("lib/python3.??"), CHECKOUT / "src"]
+    compiling = ["-m", "compileall", "-qq", "-j0", "-x", "/tests?/", *folders]
+    subprocess.run([prefix / "bin" / "python", *compiling], check=False)
 
 
 if __name__ == "__main__":

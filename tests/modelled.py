@@ -71,7 +71,7 @@ class ModelledGrids:
     def seconds(self, level):
         return self.top_seconds * 2.0 ** (sum(level) - self._top)
 
-    def answer(self, level, is_corrupt):
+    def answer(self, level, is_corrupt, start):
         if level in self.failing:
             raise ValueError("this grid always fails")
         value = true_value(level) * (self.draw.uniform(1e3, 1e4) if is_corrupt else 1)

@@ -15,6 +15,7 @@ ODD = [
     np.array(1 + 2j, np.complex64),
     np.zeros((0, 3), np.float16),
     np.zeros((3, 0), bool),
+    np.ones((1,) * 33),
     np.array([True, False]),
     np.array([1.5], np.longdouble),
     np.array(["ünï", ""]),
@@ -26,7 +27,7 @@ ODD = [
 
 def assert_same(found, array):
     assert (found.dtype, found.shape) == (array.dtype, array.shape)
-    np.testing.assert_array_equal(found, array)
+    np.testing.assert_array_equal(found.ravel(), array.ravel())
 
 
 @settings(derandomize=True, deadline=None)
@@ -48,8 +49,19 @@ def test_outputs_come_from_the_result_file_as_they_went_in(tmp_path):
     for found, array in zip(outputs[2:], ODD, strict=True):
         assert_same(found, array)
     assert_same(outputs[-1], ODD[-1])
-    with pytest.raises(IndexError, match="the job has 13"):
-        outputs[13]
+    with pytest.raises(IndexError, match="the job has 14"):
+        outputs[14]
+
+
+@pytest.mark.parametrize("dtype", [np.clongdouble, np.dtype("u1, (2,)g, i2", align=True)])
+def test_padding_does_not_make_equal_arrays_differ(dtype):
+    copies = [np.full(5 * np.dtype(dtype).itemsize, junk, np.uint8).view(dtype) for junk in (0, 9)]
+    for array in copies:
+        for field in [array[name] for name in array.dtype.names or ()] or [array]:
+            np.add(np.zeros_like(field), 1, out=field)
+    (form, first), (_, second) = map(flatten, copies)
+    assert first.tobytes() == second.tobytes()
+    assert_same(form.restore(first), copies[0])
 
 
 @pytest.mark.parametrize("value", ["text", 3, None, [1], np.array([{}]), np.ma.array([1])])

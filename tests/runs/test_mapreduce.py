@@ -49,6 +49,7 @@ def map_file(path, task):
     return [np.full(1 << 18, task.index * 10 + d, np.int32) for d in range(task.outputs)]
 
 def reduce_output(index, values, task):
+    assert not values[0].flags.writeable
     total = sum(int(value.sum()) for value in values)
     return np.array([total, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss])
 """

@@ -4,6 +4,7 @@ import pytest
 
 import gridquorum as gq
 from gridquorum.cli.main import main
+from gridquorum.workloads.mapreduce.inputs import find_inputs
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_quorum_and_storage_each_follow_from_the_other(given, faults, expected):
 def test_a_map_that_returns_the_wrong_values_fails_at_once_and_names_the_file(nodes, value, words):
     nodes.write(use="wrong.py", nodes=2)
     source = f"def map_file(path, task): return {value} if task.index == 3 else [b''] * 6\n"
-    (nodes.folder / "wrong.py").write_text(source + "reduce_output = None")
+    (nodes.folder / "wrong.py").write_text(source + "def reduce_output(index, values, task): pass")
     ending = nodes.run()
     assert ending.code == 1
     assert f"data/00003.txt: {words}" in ending.summary["error"]
@@ -75,7 +76,15 @@ def test_a_file_that_the_map_cannot_read_is_named_with_the_traceback(nodes):
 
 
 def test_a_reduce_that_always_fails_is_named_with_the_traceback(nodes):
-    nodes.write(4, options={"fail": [["reduce", 0]]}, nodes=2, outputs=2)
+    nodes.write(4, options={"fail": [["reduce", 0], ["reduce", 1]]}, nodes=2, outputs=1)
     ending = nodes.run()
-    assert (ending.code, ending.summary["error"]) == (1, "output 0 failed 3 times")
+    assert (ending.code, ending.summary["error"]) == (1, "output 0 failed again and again")
     assert "this node is out of order" in ending.summary["solver_error"]
+
+
+def test_a_file_counts_once_however_it_is_spelt_and_a_run_s_own_files_never(tmp_path):
+    for name in ("b", "a/x", "result.h5", "result.h5.run/lock", "__pycache__/job.pyc"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    found = find_inputs(("**/*", f"{tmp_path}/b", "a/../b"), tmp_path, tmp_path / "result.h5")
+    assert [file.path for file in found] == ["a/x", "b"]

@@ -114,6 +114,17 @@ def test_a_node_whose_maps_all_fail_is_done_without(nodes):
     assert ending.summary["lost"] == [1]
 
 
+def test_a_node_whose_reduces_all_fail_hands_its_outputs_on(nodes):
+    nodes.write(4, options={"fail": on("reduce", [0])}, nodes=2, outputs=4)
+    assert "planned again, for the nodes [1]" in nodes.succeed().stderr
+
+
+def test_a_hung_node_is_not_waited_for_because_a_dead_one_has_taken_its_place(nodes):
+    options = {"hang": on("map", [0]), "kill": on("map", [1])}
+    nodes.write(12, options=options, quorum=3, storage=2, faults={"stall_timeout": 1000})
+    assert 0 in nodes.succeed().summary["lost"]
+
+
 def test_the_deadline_chooses_the_quorum(nodes):
     table = {"nodes": 4, "storage": 3, "outputs": 2, "shuffle": "coded"}
     nodes.write(4, options={"hang": on("map", [0, 2])}, faults={"deadline": 8}, **table)
@@ -137,7 +148,7 @@ def test_a_stopped_run_resumes_on_other_nodes_without_mapping_again(nodes):
     nodes.succeed("--resume")
     assert set(stored).isdisjoint(call["index"] for call in nodes.calls()[5:])
     (nodes.folder / "data" / "00003.txt").write_text("33")
-    assert "the input files changed" in nodes.run("--resume").stderr
+    assert "times of the inputs changed" in nodes.run("--resume").stderr
 
 
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])

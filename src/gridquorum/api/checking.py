@@ -51,7 +51,7 @@ def _check(job: Job, started: float) -> CheckReport:
     if not job.grid:
         raise InputError("check is for jobs with [grid] and [solver], and this one has [mapreduce]")
     GridPreparation(job, _ANYWHERE)
-    problem = Problem(job.grid, job.solver)
+    problem = Problem(job.grid, job.solver, job.adapt)
     grids = trial_grids(problem.scheme, problem.axes)
     own = set(problem.scheme.solvable).intersection(grids)
     small, notices = _small(job, grids), list[Notice]()
@@ -76,6 +76,7 @@ def _check(job: Job, started: float) -> CheckReport:
 def _small(job: Job, grids: list[Level]) -> Job:
     """The job on those grids, for this machine, with no second chance for a grid that fails."""
     tables = job.tables()
+    tables.pop("adapt", None)
     tables["grid"] |= {"levels": grids, "exclude": []}
     del tables["grid"]["min_level"], tables["grid"]["max_level"], tables["solver"]["cost"]
     tables["pool"] = {

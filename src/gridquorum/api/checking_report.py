@@ -81,4 +81,4 @@ def _failure(text: str, axes: Axes) -> Fault:
     if "Traceback" in text or not any(word in text for word in (" shape", "blocks", "not make")):
         return Fault("runs", text)
     advice = shape_advice(text, axes)
-    return Fault("shape", f"{text}\n{advice}" if advice else text)
+    return Fault("shape", f"{text}\n{advice}" if advice not in text else text)

@@ -17,6 +17,7 @@ from gridquorum.api.workspace import Workspace, open_workspace
 from gridquorum.errors import InputError, RunError
 from gridquorum.fabric.front import Observer
 from gridquorum.fabric.launcher import UsersLauncher
+from gridquorum.job.adapt import AdaptTable
 from gridquorum.job.job import Job
 from gridquorum.results.publishing import is_result_of
 from gridquorum.runtime.inject import parse_faults
@@ -90,7 +91,8 @@ class Run:
             tables["pool"]["mode"] = request.mode
             self._job = Job(folder=self._job.folder, **tables)
         try:
-            self._prepared = prepared = _prepare(self._job, resources(request.launcher))
+            given = msgspec.structs.replace(resources(request.launcher), output=self._output)
+            self._prepared = prepared = _prepare(self._job, given)
             tasks = prepared.tasks
             self._pool = fit_pool(prepared.pool, self._job.faults, len(tasks), request.launcher)
         except InputError as error:
@@ -106,9 +108,9 @@ class Run:
             output, self._identity, request.resume, request.overwrite, lambda t: observe(Notice(t))
         ) as space:
             if request.resume and output.exists() and not request.overwrite:
-                summary = load(output).summary
-                if summary["status"] == "complete":
-                    return summary
+                earlier = load(output)
+                if earlier.summary["status"] == "complete" and not self._refines(earlier):
+                    return earlier.summary
             for text in (self._pool.describe(), *self._prepared.notices):
                 observe(Notice(text))
             summary = self._conduct(space, observe)
@@ -116,10 +118,16 @@ class Run:
             space.close(is_finished, keep_answers=self._job.faults.journal == "keep")
         return summary if is_finished else summary | {"resumable": space.has_answers()}
 
+    def _refines(self, earlier: Result) -> bool:
+        adapt = self._job.adapt
+        return bool(adapt) and adapt != msgspec.convert(earlier.job.get("adapt"), AdaptTable | None)
+
     def _conduct(self, space: Workspace, observe: Observer) -> dict[str, Any]:
         errors: dict[str, str] = {}
 
         def watch(event: Notice | Progress) -> None:
+            if isinstance(event, Notice) and not event.detail:
+                event = Notice(event.text, self._prepared.detail(event.text, self._output))
             if isinstance(event, Notice) and event.detail:
                 errors.setdefault("solver_error", f"{event.text}:\n{event.detail}")
             observe(event)

@@ -13,6 +13,8 @@ __all__ = ["BYTES", "Bytes", "Form", "Value", "flatten"]
 Bytes = NDArray[np.uint8]
 Value = bytes | NDArray[Any]
 
+_X87_MANTISSA, _X87_BYTES = 63, 10
+
 
 class Form(NamedTuple):
     """`text` is empty for bytes. An array's is its dtype, as in an npy file, and its shape.
@@ -21,11 +23,6 @@ class Form(NamedTuple):
     """
 
     text: str
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """An array's dtype."""
-        return _parse(self.text)[0]
 
     def restore(self, data: Bytes) -> Value:
         """The value with these bytes. An array shares their memory."""
@@ -53,7 +50,24 @@ def flatten(value: object) -> tuple[Form, Bytes]:
     if shape and array.itemsize and all(shape[1:]):
         shape = (-1, *shape[1:])
     data = array.reshape(-1).view(np.uint8) if array.nbytes else np.empty(0, np.uint8)
+    if (used := _used_bytes(array.dtype)) is not None:
+        data = (data.reshape(-1, used.size) & used).reshape(-1)
     return _form(array.dtype, shape), data
+
+
+@lru_cache(maxsize=1024)
+def _used_bytes(dtype: np.dtype[Any]) -> Bytes | None:
+    """A mask for an item that has padding, whose chance contents would make two copies differ."""
+    used = np.zeros(dtype.itemsize, np.uint8)
+    if dtype.subdtype and (inner := _used_bytes(dtype.base)) is not None:
+        return np.resize(inner, dtype.itemsize)
+    if dtype.fields:
+        for field, offset, *_ in dtype.fields.values():
+            inner = _used_bytes(field)
+            used[offset : offset + field.itemsize] |= 255 if inner is None else inner
+    elif dtype.char in "gG" and dtype.isnative and np.finfo(dtype).nmant == _X87_MANTISSA:
+        used.reshape(-1, np.longdouble().itemsize)[:, :_X87_BYTES] = 255
+    return used if used.any() and not used.all() else None
 
 
 @lru_cache(maxsize=1024)

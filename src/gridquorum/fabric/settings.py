@@ -2,7 +2,7 @@
 
 import os
 
-__all__ = ["rank_environment", "rank_settings"]
+__all__ = ["NO_UCX_HOOKS", "rank_environment", "rank_settings"]
 
 # No barrier at the end, no component that is unaware of deaths, and no core held while idle.
 _RANKS = {
@@ -14,6 +14,8 @@ _RANKS = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
 }
+NO_UCX_HOOKS = {"UCX_MEM_EVENTS": "no"}
+"""An MPI that links to UCX spins for 0.4 s on being loaded, to hook calls that only UCX needs."""
 # On several hosts the site's own choice of network must stand.
 _ONE_HOST = {
     "OMPI_MCA_pml": "ob1",
@@ -22,6 +24,7 @@ _ONE_HOST = {
     "MPIR_CVAR_CH4_NETMOD": "ofi",
     "FI_PROVIDER": "tcp",
     "FI_TCP_IFACE": "lo",
+    **NO_UCX_HOOKS,
 }
 _EXCLUDED_INTERFACES = "OMPI_MCA_btl_tcp_if_exclude"
 

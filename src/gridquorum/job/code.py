@@ -37,7 +37,7 @@ def _check_file(path: Path, name: str) -> None:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
     # A star import, which compiles to the constant ("*",), may bring any name.
     if name not in code.co_names and ("*",) not in code.co_consts:
-        raise InputError(f"{path} does not define {name!r}: name a function that it does")
+        raise InputError(f"{path} does not define {name!r}")
 
 
 def load_function(reference: str) -> Callable[..., Any]:

@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gridquorum.errors import InputError
+from gridquorum.job.adapt import AdaptTable, adapt_mistakes, with_limit
 from gridquorum.job.code import check_reference
 from gridquorum.job.command import command_keys_set
 from gridquorum.job.mapreduce import MapReduceTable, complete
@@ -29,6 +30,7 @@ ADAPTER = "gridquorum.solvers.command:Program"
 _TABLES: dict[str, Any] = {
     "grid": GridTable,
     "solver": SolverTable,
+    "adapt": AdaptTable,
     "mapreduce": MapReduceTable,
     "pool": PoolTable,
     "faults": FaultsTable,
@@ -48,6 +50,7 @@ class Job:
     grid: GridTable
     solver: SolverTable
     """These two are None in a MapReduce job."""
+    adapt: AdaptTable | None
     mapreduce: MapReduceTable | None
     pool: PoolTable
     faults: FaultsTable
@@ -58,7 +61,8 @@ class Job:
     ) -> None:
         object.__setattr__(self, "folder", Path(folder).expanduser().absolute())
         mistakes = [unknown(name, name, _TABLES) for name in tables if name not in _TABLES]
-        absent = ("grid", "solver") if "mapreduce" in tables else ("mapreduce",)
+        absent = {"grid", "solver", "adapt"} if "mapreduce" in tables else {"mapreduce"}
+        absent |= {"adapt"} - tables.keys()
         for name, kind in _TABLES.items():
             table = (
                 None if name in absent else read_table(name, tables.get(name, {}), kind, mistakes)
@@ -73,6 +77,9 @@ class Job:
             mistakes += _answer_mistakes(self.solver)
         if self.grid and self.solver:
             self._complete_grid(mistakes)
+        if self.grid and self.solver and self.adapt:
+            object.__setattr__(self, "adapt", adapt := with_limit(self.adapt, self.grid))
+            mistakes += adapt_mistakes(adapt, self.grid, self.solver)
         for key, reference in self.references().items():
             try:
                 check_reference(reference, self.folder)
@@ -180,6 +187,8 @@ def _answer_mistakes(solver: SolverTable) -> Iterator[str]:
         yield f"solver.fields: found {show(solver.fields)}; write each name once"
     if not all(a < b for a, b in pairwise([-inf, *solver.times, inf])):
         yield f"solver.times: found {show(solver.times)}; write finite numbers that increase"
+    if solver.intervals > 1 and (solver.times or solver.returns != "grid"):
+        yield "solver.intervals: only grids at one time are recombined; remove times and returns"
     if solver.use in BUILT_IN and (solver.times or solver.fields or solver.returns != "grid"):
         mend = "remove times, fields and returns"
         yield f'solver.use: "{solver.use}" gives one field on the grid at one time; {mend}'

@@ -30,7 +30,7 @@ class MapReduceTable(Struct, frozen=True, kw_only=True):
         str | tuple[str, ...], Meta(description='a pattern such as "data/*.npy", or a list of them')
     ]
     outputs: _Count | None = None
-    nodes: _Count
+    nodes: Annotated[int, Meta(ge=1, description="the number of nodes, such as 6")]
     quorum: _Count | None = None
     storage: Annotated[
         float | str | None, Meta(description='a number such as 3 or 2.5, or text such as "7/3"')
@@ -72,10 +72,12 @@ def complete(
     least = nodes - quorum + 1
     if quorum > nodes:
         mistakes.append(f"mapreduce.quorum: found {quorum}; write at most {nodes}, the nodes")
-    elif storage is not None and (not least <= storage <= nodes or not table.storage):
+    elif storage is not None and storage > nodes:
+        mistakes.append(f"mapreduce.storage: found {storage}; write at most {nodes}, the nodes")
+    elif storage is not None and (storage < least or not table.storage):
         mistakes.append(
             f"mapreduce.storage: found {show(table.storage).removesuffix('.0')}; write at least "
-            f"{least} and at most {nodes}, so that any {quorum} of {nodes} nodes hold every file"
+            f"{least}, so that any {quorum} of {nodes} nodes hold every file"
         )
     return replace(table, quorum=quorum, storage=table.storage or least)
 

@@ -77,6 +77,7 @@ class CommandKeys(Struct, frozen=True, kw_only=True):
     skip: Annotated[int, Meta(ge=0, description="a whole number from 0")] = 0
     header: Annotated[tuple[str, ...], Meta(description='a list such as ["nx", "ny"]')] = ()
     columns: Annotated[tuple[str, ...], Meta(description='a list such as ["x", "y", "value"]')] = ()
+    restart: _File = ""
     split: Annotated[tuple[str, ...], Meta(description='a list of axes, such as ["y"]')] = ()
 
 
@@ -91,6 +92,7 @@ class SolverTable(CommandKeys, frozen=True, kw_only=True):
         str | None, Meta(description='"file.py:function" of the level, or an earlier result file')
     ] = None
     returns: Annotated[Literal["grid", "value"], Meta(description='"grid" or "value"')] = "grid"
+    intervals: _Count = 1
     fields: Annotated[
         tuple[_Name, ...], Meta(description='a list of distinct names, such as ["u", "v"]')
     ] = ()

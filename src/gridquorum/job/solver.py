@@ -65,6 +65,7 @@ class Task:
     """One rank's view of the solve of one grid.
 
     `folder` is a place for this grid's files, which all hosts see. It is not made beforehand.
+    With recombination, the solve is of one `interval` of so many `intervals`, counted from 0.
     """
 
     comm: MPI.Intracomm
@@ -74,10 +75,21 @@ class Task:
     times: tuple[float, ...] = ()
     fields: tuple[str, ...] = ()
     folder: Path = Path()
+    interval: int = 0
+    intervals: int = 1
+    on_restart: Callable[..., NDArray[Any]] | None = field(default=None, repr=False)
 
     def progress(self, fraction: float) -> None:
         """Say how much of the solve is done, from 0 to 1."""
         self.on_progress(float(fraction))
+
+    def restart(
+        self, offset: Sequence[int] | None = None, shape: Sequence[int] | None = None
+    ) -> NDArray[Any]:
+        """The combined solution of the interval before, on this grid or on a block of it."""
+        if not (self.interval and self.on_restart):
+            raise BlockError("the first interval has no restart: use your initial condition there")
+        return self.on_restart(offset, shape)
 
     def emit(self, block: ArrayLike | Mapping[str, ArrayLike], offset: Sequence[int] = ()) -> None:
         """Hand over a copy of this rank's part of the solution, whose first point is `offset`.

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import time
 from difflib import get_close_matches
+from fractions import Fraction
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
@@ -74,7 +75,9 @@ def _tidy(value: Any, key: str, is_keyword: bool) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's arrays and numbers, and paths, as a job file would hold them."""
+    """NumPy's arrays and numbers, fractions and paths, as a job file would hold them."""
+    if isinstance(value, Fraction):
+        return str(value)
     with suppress(AttributeError):
         return value.tolist()
     with suppress(AttributeError):
@@ -91,6 +94,6 @@ def _seconds(text: str) -> float | str:
 
 
 def _bytes(text: str) -> float | str:
-    if size := re.fullmatch(r"(\d+\.?\d*) *([kmgt])(i?)b?", text):
+    if size := re.fullmatch(r"(\d+\.?\d*)\s*([kmgt])(i?)b?", text):
         return float(size[1]) * math.pow(1024 if size[3] else 1000, "kmgt".index(size[2]) + 1)
     return text

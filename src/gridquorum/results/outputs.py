@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, overload
 
+import numpy as np
+
 from gridquorum.coding.forms import Bytes, Form, Value
 from gridquorum.results.file import Header, reopened, writing
 
@@ -15,8 +17,9 @@ def write_outputs(path: Path, is_first: bool, outputs: Iterable[tuple[int, Form,
     with writing(path, "w" if is_first else "r+") as file:
         group = file.require_group("outputs")
         for index, form, data in outputs:
-            if form.text and form.dtype.kind in "biufc":
-                group[str(index)] = form.restore(data)
+            value = form.restore(data) if form.text else None
+            if isinstance(value, np.ndarray) and value.dtype.kind in "biufc" and value.ndim <= 32:
+                group[str(index)] = value
             else:
                 group.create_dataset(str(index), data=data).attrs["form"] = form.text
 

@@ -47,19 +47,27 @@ class Conclusion:
         self._plan, self._ledger, self._losses, self._emit = plan, ledger, losses, emit
         self.round: _Round | None = None
         self.out_of_time = False
+        self.is_interim = False
+        """Whether the round has ended well, but with nothing to write."""
 
-    def begin(self, round_id: int, reducers: tuple[Ready, ...]) -> None:
-        """Start a round, unless an answer must be confirmed first."""
+    def vet(self) -> bool:
+        """Take back the answers that must be confirmed first, and say if none is left to do so."""
         suspects = list(self._unconfirmed())
         for task in suspects:
             self._question(task)
         if suspects and not self.out_of_time:
-            return
+            return False
         used = {task: d.note for task, d in self._ledger.settled.items() if self._uses(task)}
         if refusals := self._plan.refusals(used):
             # Dropping them would be a guess at which side is right, and the budget could not tell.
             task = min(refusals)
             raise self._losses.failure(f"{self._plan.name(task)} {refusals[task]}")
+        return True
+
+    def begin(self, round_id: int, reducers: tuple[Ready, ...]) -> None:
+        """Start a round, unless an answer must be confirmed first."""
+        if not self.vet():
+            return
         answers = [done for task, done in sorted(self._ledger.settled.items()) if self._uses(task)]
         try:
             recipe = self._plan.recipe({d.attempt.task for d in answers}, self._losses.dropped)
@@ -132,8 +140,9 @@ class Conclusion:
             self._emit(Report(Notice(f"{verdict.objection}, so the dropped tasks are run")))
             self.round = None
             return
-        current.outcome = Outcome(status, summary, current.id)
-        self._next_writer(current)
+        current.outcome, self.is_interim = Outcome(status, summary, current.id), verdict.is_interim
+        if not self.is_interim:
+            self._next_writer(current)
 
     def _next_writer(self, current: _Round) -> None:
         assert current.outcome

@@ -1,11 +1,12 @@
 """The seam between the manager, which keeps the pool alive, and the work that the pool does."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from gridquorum.runtime.cost import CostModel
 from gridquorum.runtime.crew import Crew
-from gridquorum.runtime.messages import Attempt, Done, Failed, Message, Stored, TaskId
+from gridquorum.runtime.journal import Survey
+from gridquorum.runtime.messages import Attempt, Done, Failed, Message, TaskId
 from gridquorum.runtime.roster import Member
 
 __all__ = ["Course", "MakeCourse"]
@@ -48,5 +49,5 @@ class Course(Protocol):
         """Direct the crew. Raises `RunEnded` when the run is over."""
 
 
-MakeCourse = Callable[[Crew, Mapping[TaskId, Stored]], Course]
+MakeCourse = Callable[[Crew, Survey], Course]
 """Makes a course for a crew, from the answers that are in the journal."""

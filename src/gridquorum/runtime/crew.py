@@ -1,6 +1,6 @@
 """The pool as a course directs it: attempts are handed out, and units retired and started."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
@@ -26,8 +26,8 @@ class Crew:
         """The seconds since the start."""
         self.commands: list[Command] = []
         self.idle: dict[Member, None] = {}
-        self.running: Counter[m.TaskId] = Counter()
-        """The number of unfinished attempts at each task."""
+        self.running: dict[int, Counter[m.TaskId]] = defaultdict(Counter)
+        """The number of unfinished attempts, by phase and task."""
         self.ended: set[int] = set()
         self.has_vacancy = True
         self._ids: Iterator[int] | None = None
@@ -95,14 +95,17 @@ class Crew:
         for attempt in attempts:
             if attempt.id not in self.ended and attempt.id not in known:
                 member.attempts.append(attempt)
-                self.running[attempt.task] += 1
+                self.running[attempt.phase][attempt.task] += 1
 
     def close(self, member: Member, attempt: m.Attempt) -> None:
         """An attempt is over, with or without an answer."""
         self.ended.add(attempt.id)
         if own := member.attempt_of(m.Pulse(attempt.id)):
             member.attempts.remove(own)
-            self.running[attempt.task] -= 1
+            running = self.running[attempt.phase]
+            running[attempt.task] -= 1
+            if not running[attempt.task]:
+                del running[attempt.task]
         member.began = member.moved = self.now
         member.failed_at = None
         if not member.attempts:
@@ -138,4 +141,7 @@ class Crew:
 
     def _tell_gone(self, ready: m.Ready) -> None:
         sends_to_reducers = ready.unit.role == "cohort" and self.policy.reducers
-        self.tell("reducer" if sends_to_reducers else "cohort", m.Gone(ready))
+        # Any rank may be waiting for the dead unit while its first rank is in the solver.
+        for member in self.roster.living("reducer" if sends_to_reducers else "cohort"):
+            for peer in member.ready.peers if member.ready else ():
+                self.emit(Send(peer, m.Gone(ready)))

@@ -1,12 +1,11 @@
 """The course of a workload whose tasks go to any cohort, and whose answers go to reducers."""
 
-from collections.abc import Mapping
-
 from gridquorum.runtime import messages as m
 from gridquorum.runtime.commands import Report
 from gridquorum.runtime.conclusion import Conclusion
 from gridquorum.runtime.cost import CostModel
 from gridquorum.runtime.crew import Crew
+from gridquorum.runtime.journal import Survey
 from gridquorum.runtime.ledger import Ledger
 from gridquorum.runtime.losses import Losses
 from gridquorum.runtime.roster import Member
@@ -22,13 +21,21 @@ _SLOWEST_RATE = 1e7
 class Gathering:
     """Runs a `Plan`: its tasks until those that it needs have answered, and then the reduction."""
 
-    def __init__(self, plan: Plan, crew: Crew, stored: Mapping[m.TaskId, m.Stored]) -> None:
+    def __init__(
+        self, plan: Plan, crew: Crew, stored: Survey, phase: int = 0, model: CostModel | None = None
+    ) -> None:
         self._plan, self._crew, self._roster, self._policy = plan, crew, crew.roster, crew.policy
-        self._ledger = Ledger(crew.policy.reducers, stored)
-        self._schedule = Schedule(plan, crew.roster, crew.running, self._is_open)
+        self.phase = phase
+        self._ledger = Ledger(crew.policy.reducers, stored.get(phase, {}))
+        self._schedule = Schedule(plan, crew, phase, model or CostModel(plan), self._is_open)
         self._losses = Losses(plan, crew.policy, self._ledger, self._schedule, crew.emit)
         self._conclusion = Conclusion(plan, self._ledger, self._losses, crew.emit)
         self._furthest = 0
+
+    @property
+    def is_concluded(self) -> bool:
+        """Whether the reducers have a result that is not the run's, but the next phase's start."""
+        return self._conclusion.is_interim
 
     def name(self, task: m.TaskId) -> str:
         return self._plan.name(task)
@@ -85,6 +92,11 @@ class Gathering:
         self._losses.take_over()
 
     def tick(self) -> None:
+        self.watch()
+        self._crew.emit(Report(m.Progress(*self.progress())))
+
+    def watch(self) -> None:
+        """Deal with what takes too long."""
         now, schedule = self._crew.now, self._schedule
         limit = self._policy.reducer_timeout + self._ledger.nbytes / _SLOWEST_RATE
         for member in self._roster.living("reducer"):
@@ -93,9 +105,16 @@ class Gathering:
         schedule.stale |= self._ledger.abandon_transfers(now - self._policy.reducer_timeout)
         schedule.find_stragglers(now)
         self._free_a_cohort()
-        needed = len(self._losses.needed)
-        left = schedule.seconds_to_end(now) if schedule.model.samples else None
-        self._crew.emit(Report(m.Progress(min(len(self._ledger.settled), needed), needed, left)))
+
+    def progress(self) -> tuple[int, int, float | None]:
+        """The tasks that have answered, those needed, and the predicted seconds to the end."""
+        needed, schedule = len(self._losses.needed), self._schedule
+        left = schedule.seconds_to_end(self._crew.now) if schedule.model.samples else None
+        return min(len(self._ledger.settled), needed), needed, left
+
+    def whole_seconds(self) -> float:
+        """The predicted time of all the tasks."""
+        return self._schedule.seconds_to_end(self._crew.now, self._losses.needed)
 
     def decide(self) -> None:
         self._losses.decide(self._crew.now)
@@ -103,7 +122,7 @@ class Gathering:
             self._furthest = progress
             self._roster.setbacks.clear()
         reducers = self._roster.reducers()
-        if reducers and not self._conclusion.round and self._has_all_answers():
+        if reducers and not self._conclusion.round and self._prepare_conclusion():
             self._conclusion.begin(self._crew.new_id(), reducers)
             self._schedule.stale = True
             self._losses.decide(self._crew.now)
@@ -122,6 +141,10 @@ class Gathering:
             return False
         return task in self._losses.needed and not is_answered
 
+    def _prepare_conclusion(self) -> bool:
+        """Say whether the result can be made now."""
+        return self._has_all_answers()
+
     def _has_all_answers(self) -> bool:
         needed, ledger = self._losses.needed, self._ledger
         if self._conclusion.out_of_time:
@@ -132,18 +155,21 @@ class Gathering:
         crew, stored = self._crew, self._ledger.stored
         for member in crew.idle_cohorts(reducers):
             if self._schedule.has_work() and (tasks := self._take(member)):
-                attempts = [m.Attempt(crew.new_id(), task, stored.get(task)) for task in tasks]
+                attempts = [
+                    m.Attempt(crew.new_id(), t, stored.get(t), phase=self.phase) for t in tasks
+                ]
                 crew.assign(member, attempts, reducers)
 
     def _take(self, member: Member) -> list[m.TaskId]:
         # A cohort may still be writing its last answer to the journal, so it alone resends that.
         authors = self._roster.living("cohort") if self._roster.has_lost_reducer else []
-        reserved = {author.last_answer.task for author in authors if author.last_answer}
+        answers = (author.last_answer for author in authors)
+        reserved = {answer.task for answer in answers if answer and answer.phase == self.phase}
         if member.last_answer:
             reserved.discard(member.last_answer.task)
         tasks = self._schedule.take(member, reserved)
         for task in tasks:
-            if self._crew.running[task]:
+            if self._schedule.running[task]:
                 self._crew.say(f"{self.name(task)} lags, so {member.unit} runs a second copy")
         return tasks
 

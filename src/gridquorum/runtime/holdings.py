@@ -20,6 +20,7 @@ class _Delivery:
 @dataclass(frozen=True)
 class _Answer:
     task: TaskId
+    phase: int
     piece: Piece
     digest: bytes
 
@@ -50,7 +51,9 @@ class Holdings:
         pieces = list(self._deliveries.pop(key).pieces.values())
         if token not in self._answers:
             piece = self._reduction.gather(task, pieces, manifest.note)
-            self._answers[token] = _Answer(task, piece, checksum(piece.values))
+            self._answers[token] = _Answer(
+                task, manifest.attempt.phase, piece, checksum(piece.values)
+            )
         return Held(self._unit, task, token, self.piece(token).values.nbytes)
 
     def forget(self, cohort: Unit) -> None:
@@ -59,13 +62,22 @@ class Holdings:
         for key in [key for key in self._deliveries if key[0] == cohort]:
             del self._deliveries[key]
 
+    def proceed(self, phase: int) -> None:
+        """Discard the answers of earlier phases."""
+        self._answers = {token: own for token, own in self._answers.items() if own.phase >= phase}
+
     def piece(self, token: int) -> Piece:
         """This reducer's part of an answer."""
-        return self._answers[token].piece
+        return self._answer(token).piece
 
     def verified(self, tokens: Iterable[int]) -> dict[TaskId, Piece]:
         """These answers by task, unless one has become `Corrupt` since it arrived."""
-        answers = [self._answers[token] for token in tokens]
+        answers = list(map(self._answer, tokens))
         if any(checksum(answer.piece.values) != answer.digest for answer in answers):
             raise Corrupt("an answer has changed in this reducer's memory")
         return {answer.task: answer.piece for answer in answers}
+
+    def _answer(self, token: int) -> _Answer:
+        if token not in self._answers:
+            raise Corrupt("an answer was discarded on the word of an earlier leader")
+        return self._answers[token]

@@ -1,14 +1,15 @@
 """Answers on disk, from which a new reducer is fed and a stopped run resumes.
 
-Each worker rank appends to a file of its own, so a task costs a file system no metadata.
+Each worker rank appends to one file for each phase, so a task costs a file system no metadata.
 """
 
 import os
 import struct
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,7 +18,12 @@ import numpy as np
 from gridquorum.runtime.codec import Codec, Corrupt
 from gridquorum.runtime.messages import Piece, Place, Stored, TaskId, Value
 
-__all__ = ["Journal", "Record", "load", "survey"]
+__all__ = ["KEPT_PHASES", "Journal", "Record", "Survey", "load", "prune", "survey"]
+
+Survey = Mapping[int, Mapping[TaskId, Stored]]
+"""The answers in a journal, by phase and task."""
+KEPT_PHASES = 3
+"""The present phase, the one that it starts from, and one in case that one is torn."""
 
 _MAGIC = b"gqjrnl\x00\x01"  # ends in the format's version
 _PREFIX = struct.Struct("<8sQQ")  # with the lengths of the head and of the bodies
@@ -32,16 +38,18 @@ class Record(Value, frozen=True):
     ranks: int
     seconds: float
     pieces: list[Piece]
+    phase: int = 0
 
 
 class Journal:
-    """Appends records to a new file. With no path, it keeps nothing."""
+    """Appends records to new files whose names begin as `path`. With none, it keeps nothing."""
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
         self._codec: Codec[Record] = Codec(Record)
         self._file: int | None = None
-        self._end = 0
+        self._name, self._phase, self._end = "", -1, 0
+        self._numbers = count()
         self._writer: threading.Thread | None = None
         self.error: OSError | None = None
         """Why a record could not be stored."""
@@ -51,13 +59,19 @@ class Journal:
         if not self._path:
             return None
         self.wait()
+        if record.phase != self._phase:
+            if self._file is not None:
+                os.close(self._file)
+            self._name = f"{self._path.name}.{next(self._numbers)}-{record.phase}"
+            self._file, self._phase, self._end = None, record.phase, 0
         head, bodies = self._codec.pack(record)
         prefix = _PREFIX.pack(_MAGIC, len(head), sum(body.size for body in bodies))
         buffers = [memoryview(prefix + head), *(body.data for body in bodies)]
-        place = Place(self._path.name, self._end)
+        place = Place(self._name, self._end)
         try:
             if self._file is None:
-                self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+                flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+                self._file = os.open(self._path.with_name(self._name), flags, 0o666)
         except OSError as error:
             self.error = error
             return None
@@ -108,17 +122,28 @@ def load(folder: Path, place: Place, token: int) -> Record:
     return unpacked.verify()
 
 
-def survey(folder: Path) -> dict[TaskId, Stored]:
+def survey(folder: Path) -> Survey:
     """Each task's latest answer for which every rank has a record. Bodies are not read."""
     places = defaultdict(list)
     for path in sorted(folder.iterdir()):
         for offset, record in _records(path):
-            places[record.token, record.task, record.ranks].append(Place(path.name, offset))
-    return {
-        task: Stored(token, tuple(found))
-        for (token, task, ranks), found in sorted(places.items())
-        if len(found) == ranks
-    }
+            places[record.token, record.task, record.ranks, record.phase].append(
+                Place(path.name, offset)
+            )
+    stored: dict[int, dict[TaskId, Stored]] = defaultdict(dict)
+    for (token, task, ranks, phase), found in sorted(places.items()):
+        if len(found) == ranks:
+            stored[phase][task] = Stored(token, tuple(found))
+    return dict(stored)
+
+
+def prune(folder: Path, phase: int) -> None:
+    """Remove the files that a run which has reached this phase will never go back to."""
+    with suppress(OSError):
+        for path in folder.iterdir():
+            own = path.name.rpartition("-")[2]
+            if own.isdecimal() and int(own) <= phase - KEPT_PHASES:
+                path.unlink(missing_ok=True)
 
 
 def _records(path: Path) -> Iterator[tuple[int, Record]]:

@@ -4,13 +4,14 @@ It keeps the pool alive, and leaves the work to a `Course`. Every manager of a r
 report, so a standby knows what the leader knows. Only the leader decides anything.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from gridquorum.runtime import messages as m
 from gridquorum.runtime.commands import Command, End, Remove, Report, RunEnded, Send
 from gridquorum.runtime.course import MakeCourse
 from gridquorum.runtime.crew import Crew
+from gridquorum.runtime.journal import Survey
 from gridquorum.runtime.policy import Policy
 from gridquorum.runtime.roster import Member
 from gridquorum.runtime.tracebacks import explain
@@ -33,7 +34,7 @@ class Manager:
         make_course: MakeCourse,
         policy: Policy,
         started: Iterable[m.Unit],
-        stored: Mapping[m.TaskId, m.Stored],
+        stored: Survey,
     ) -> None:
         self._crew = Crew(policy, lambda *loss: self._course.lose(*loss))
         self._roster, self._emit = self._crew.roster, self._crew.emit

@@ -80,6 +80,7 @@ class Attempt(Value, frozen=True):
     stored: Stored | None = None
     order: Order | None = None
     is_for_journal: bool = True
+    phase: int = 0
 
     @property
     def token(self) -> int:
@@ -169,7 +170,7 @@ class Done(Message, frozen=True):
 class Failed(Message, frozen=True):
     """An attempt gave no answer. The cohort takes more work only once it says so with `idle`.
 
-    An empty `error` blames the journal, not the task. A `fatal` one no retry would mend.
+    An empty `error` does not blame the task. A `fatal` one no retry would mend.
     """
 
     unit: Unit
@@ -245,6 +246,12 @@ class Gone(Message, frozen=True):
     ready: Ready
 
 
+class Proceed(Message, frozen=True):
+    """For reducers: the phases before this one are concluded, and their answers needless."""
+
+    phase: int
+
+
 class Cancel(Message, frozen=True):
     """Leave any exchange of this round or an earlier one."""
 
@@ -311,6 +318,22 @@ class Manifest(Message, frozen=True):
     attempt: Attempt
     parcels: int
     note: Any
+
+
+class Question(Message, frozen=True):
+    """A rank asks a reducer for a part of the result of the phase before its own."""
+
+    sender: Peer
+    number: int
+    phase: int
+    question: Any
+
+
+class Reply(Message, frozen=True):
+    """The reducer's pieces of it, or None if it lacks that result."""
+
+    number: int
+    pieces: list[Piece] | None
 
 
 class Receipt(Message, frozen=True):

@@ -1,8 +1,12 @@
 """A reducer: it holds its part of each answer, and makes its part of the result."""
 
+import threading
+
 from gridquorum.runtime import messages as m
 from gridquorum.runtime.codec import Corrupt
 from gridquorum.runtime.holdings import Holdings
+from gridquorum.runtime.journal import prune
+from gridquorum.runtime.lending import Lender
 from gridquorum.runtime.seat import Seat
 from gridquorum.runtime.tracebacks import explain
 from gridquorum.runtime.workload import Reduction
@@ -16,6 +20,7 @@ class Reducer:
     def __init__(self, seat: Seat, reduction: Reduction) -> None:
         self._seat, self._reduction = seat, reduction
         self._holdings = Holdings(seat.unit, reduction)
+        self._lender = reduction if isinstance(reduction, Lender) else None
 
     def serve(self) -> None:
         """Work until the manager says that the run is over."""
@@ -54,5 +59,13 @@ class Reducer:
                 self._reduction.write(seat.folder.draft(round_id), summary)
                 seat.saboteur.reach("write")
                 seat.report(m.Written(seat.unit, round_id))
+            case m.Question(sender, number, phase, question) if self._lender:
+                seat.post.send(sender, m.Reply(number, self._lender.lend(phase, question)))
+                seat.post.flush()
+            case m.Proceed(phase) if self._lender:
+                holdings.proceed(phase)
+                self._lender.proceed(phase)
+                if seat.unit.slot == 0:
+                    threading.Thread(target=prune, args=(seat.folder.answers, phase)).start()
             case m.Garbled():
                 seat.report(message)

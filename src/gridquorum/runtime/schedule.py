@@ -1,12 +1,13 @@
 """What an idle cohort does next, and when the run will end."""
 
 import math
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Set
 
 from gridquorum.runtime.cost import CostModel
-from gridquorum.runtime.messages import Done, TaskId
-from gridquorum.runtime.roster import Member, Roster
+from gridquorum.runtime.crew import Crew
+from gridquorum.runtime.messages import Attempt, Done, TaskId
+from gridquorum.runtime.roster import Member
 from gridquorum.runtime.workload import Plan
 
 __all__ = ["Schedule"]
@@ -25,16 +26,17 @@ class Schedule:
     def __init__(
         self,
         plan: Plan,
-        roster: Roster,
-        running: Counter[TaskId],
+        crew: Crew,
+        phase: int,
+        model: CostModel,
         is_open: Callable[[TaskId], bool],
     ) -> None:
-        self._plan, self._roster, self.running, self.is_open = plan, roster, running, is_open
+        self._plan, self._roster, self._phase, self.is_open = plan, crew.roster, phase, is_open
+        self.running, self.model = crew.running[phase], model
         self._queue: deque[TaskId] = deque()
         self._queued_size = 0.0
         self._probes: list[TaskId] | None = None
         self._stragglers: list[tuple[float, TaskId]] = []
-        self.model = CostModel(plan)
         self.stale = True
         """Whether the queue must be made anew before it is used."""
 
@@ -43,7 +45,7 @@ class Schedule:
         waiting = [task for task in tasks if self._waits(task)]
         size, stage = self.model.size, self._plan.stage
         if self._probes is None:
-            few = _PROBES if len(waiting) > 2 * _PROBES else 0
+            few = _PROBES if len(waiting) > 2 * _PROBES and not self.model.samples else 0
             self._probes = sorted(waiting, key=lambda task: (stage(task), size(task)))[:few]
         probes = set(self._probes)
         waiting.sort(key=lambda t: (t in last, t not in probes, stage(t), -size(t), t))
@@ -85,7 +87,7 @@ class Schedule:
         self._stragglers = []
         for member in self._roster.living("cohort") if self.model.samples else ():
             attempt, elapsed = member.attempt, now - member.began
-            if not attempt or self.running[attempt.task] > 1 or not self.is_open(attempt.task):
+            if not attempt or self.running[attempt.task] > 1 or not self._is_needed(attempt):
                 continue
             due, left = self._due(member, attempt.task), self._seconds_left(member, now)
             if elapsed > _LAG_SECONDS and elapsed + left > _LAG * due and left > due:
@@ -94,7 +96,7 @@ class Schedule:
 
     def is_wasted(self, member: Member, now: float) -> bool:
         """Whether a cohort will be at a needless task for longer than a replacement takes."""
-        if not member.attempt or self.is_open(member.attempt.task) or not self.model.samples:
+        if not member.attempt or self._is_needed(member.attempt) or not self.model.samples:
             return False
         return self._seconds_left(member, now) > 2 * _LAG_SECONDS + self.model.warm_up
 
@@ -102,7 +104,7 @@ class Schedule:
         """The predicted time until all of `tasks` have answered; by default, all that are open."""
         lefts: dict[TaskId, float] = {}
         for member in self._roster.living("cohort"):
-            if (attempt := member.attempt) and self.is_open(attempt.task):
+            if (attempt := member.attempt) and self._is_needed(attempt):
                 left = self._seconds_left(member, now)
                 lefts[attempt.task] = min(left, lefts.get(attempt.task, left))
         if tasks is None:
@@ -118,6 +120,9 @@ class Schedule:
 
     def _cohorts(self) -> int:
         return max(len(self._roster.living("cohort")), 1)
+
+    def _is_needed(self, attempt: Attempt) -> bool:
+        return attempt.phase == self._phase and self.is_open(attempt.task)
 
     def _waits(self, task: TaskId) -> bool:
         return not self.running[task] and self.is_open(task)

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections import deque
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from gridquorum.runtime.codec import Corrupt
 from gridquorum.runtime.fabric import Cohort
 from gridquorum.runtime.journal import Journal, Record, load
 from gridquorum.runtime.keeping import Keeper
+from gridquorum.runtime.lending import Borrower, Loans, Unavailable
 from gridquorum.runtime.orders import Inbox, Orders
 from gridquorum.runtime.seat import Seat
 from gridquorum.runtime.tracebacks import describe
@@ -38,7 +40,8 @@ class Worker:
         self._runs: deque[m.Run] = deque()
         self._accounts: list[m.Ran] = []
         self._gone: set[m.Unit] = set()
-        self._inbox = Inbox()
+        self._inbox, self._loans = Inbox(), Loans(seat, self._gone, self._listen)
+        self._borrower = mapper if isinstance(mapper, Borrower) else None
         self._keeper = mapper if isinstance(mapper, Keeper) else None
         self._has_failed = False
         self._listened_at = 0.0
@@ -73,8 +76,9 @@ class Worker:
                     self._accounts.append(message)
                 case m.Parcel() | m.Receipt() | m.Cancel():
                     self._inbox.put(message)
+                case m.Reply():
+                    self._loans.take(message)
                 case m.Gone(ready):
-                    self._tell_ranks(message)
                     self._gone.add(ready.unit)
                     self._post.forget(ready.peer)
                 case m.Garbled():
@@ -136,10 +140,14 @@ class Worker:
         try:
             if run.renew:
                 self._cohort.renew()
+            if self._borrower:
+                self._borrower.enter(run.attempt.phase, partial(self._loans.ask, run))
             record = self._load(run.attempt) if run.attempt.stored else self._compute(run.attempt)
             if self._keeper:
                 self._keeper.keep(task, record.pieces, bool(run.attempt.stored))
             note = self._mapper.inspect(task, record.pieces)
+        except _Finished:
+            raise
         except BaseException as error:
             return m.Ran(seat.rank, failure=self._fail(run.attempt, error))
         finally:
@@ -175,7 +183,7 @@ class Worker:
         pieces = self._mapper.compute(task, self._cohort.comm, progress)
         seconds = time.monotonic() - start
         saboteur.reach("solve", task, pieces[0].values if pieces else None)
-        return Record(task, attempt.id, self._seat.unit.size, seconds, pieces)
+        return Record(task, attempt.id, self._seat.unit.size, seconds, pieces, attempt.phase)
 
     def _load(self, attempt: m.Attempt) -> Record:
         assert attempt.stored
@@ -192,6 +200,7 @@ class Worker:
         if isinstance(error, Corrupt) or self._cohort.is_interrupted():
             return m.Failed(unit, attempt, "")
         text = str(error) if isinstance(error, Malformed | TaskError) else describe(error)
+        text = "" if isinstance(error, Unavailable) else text
         failed = m.Failed(unit, attempt, text, fatal=isinstance(error, Malformed))
         if unit.size > 1:
             # The first rank may be waiting for this one, and so cannot be asked to report.

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from gridquorum.runtime.messages import Piece, Stored, TaskId
+from gridquorum.runtime.journal import Survey
+from gridquorum.runtime.messages import Piece, TaskId
 
 if TYPE_CHECKING:
     from gridquorum.runtime.course import Course
@@ -40,11 +41,15 @@ class Malformed(Exception):
 
 @dataclass(frozen=True)
 class Verdict:
-    """What a reduced result is worth. With an `objection`, it is not good enough."""
+    """What a reduced result is worth. With an `objection`, it is not good enough.
+
+    One that `is_interim` is not written, but is what the next phase starts from.
+    """
 
     summary: dict[str, Any]
     degraded: bool
     objection: str = ""
+    is_interim: bool = False
 
 
 class Costs(Protocol):
@@ -85,7 +90,7 @@ class Plan(Costs, Protocol):
         """How to make the best result of `answered`. May raise `Insufficient`."""
 
     def judge(self, recipe: Any, reports: Sequence[Any]) -> Verdict:
-        """Weigh the result, from each reducer's report."""
+        """Weigh the result, from each reducer's report. May raise `Insufficient`."""
 
 
 class Mapper(Protocol):
@@ -120,7 +125,7 @@ class Reduction(Protocol):
 class Workload(Protocol):
     """Makes each role's side, in the process that plays the role."""
 
-    def course(self, crew: Crew, stored: Mapping[TaskId, Stored]) -> Course: ...
+    def course(self, crew: Crew, stored: Survey) -> Course: ...
 
     def mapper(self, slot: int, reducers: int) -> Mapper: ...
 

@@ -49,6 +49,8 @@ class Resources(msgspec.Struct, frozen=True):
 
     hosts: int
     memory: int
+    output: Path | None = None
+    """The result file, which with its folder is the run's own."""
 
 
 class Preparation(Protocol):
@@ -64,3 +66,7 @@ class Preparation(Protocol):
 
     def setup(self, occasion: Occasion) -> Occasion:
         """The occasion, with all else that the processes need to know."""
+
+    def detail(self, notice: str, output: Path) -> str:
+        """What the run's folder can add to a notice of a loss."""
+        return ""

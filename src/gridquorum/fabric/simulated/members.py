@@ -13,6 +13,7 @@ from gridquorum.runtime import messages as m
 from gridquorum.runtime.codec import Corrupt
 from gridquorum.runtime.exchange import Exchange
 from gridquorum.runtime.holdings import Holdings
+from gridquorum.runtime.lending import Lender, Unavailable
 from gridquorum.runtime.orders import Inbox
 
 __all__ = ["start"]
@@ -72,6 +73,9 @@ class _Cohort(_Member):
         self._assigned: deque[tuple[m.Attempt, tuple[m.Ready, ...]]] = deque()
         self._seen: set[int] = set()
         self._slowdown, self._will_lie = 1, False
+        self._gone: set[m.Unit] = set()
+        self._asked: tuple[int, float] | None = None
+        self._replies: dict[int, list[m.Piece] | None] = {}
 
     def suffer(self, mishap: Mishap) -> None:
         super().suffer(mishap)
@@ -86,6 +90,18 @@ class _Cohort(_Member):
             self._seen.update(attempt.id for attempt in new)
             if is_idle and new:
                 self._begin()
+        elif isinstance(message, m.Gone):
+            self._gone.add(message.ready.unit)
+        elif isinstance(message, m.Reply):
+            self._replies[message.number] = message.pieces
+        if self._asked and isinstance(message, m.Gone | m.Reply):
+            self._end(self._asked[1])
+
+    def read_gauge(self) -> m.Pulse:
+        return replace(self.pulse, steps=self.pulse.steps + self._is_waiting())
+
+    def _is_waiting(self) -> bool:
+        return bool(self._asked)
 
     def _begin(self) -> None:
         attempt, stage = self._assigned[0][0], self.stage
@@ -112,7 +128,15 @@ class _Cohort(_Member):
 
     def _work(self, attempt: m.Attempt, reducers: tuple[m.Ready, ...], seconds: float) -> Any:
         """The report on an attempt, or None while it goes on."""
-        note, piece = self.stage.journal.get(attempt.token) or self._compute(attempt)
+        start: list[m.Piece] | None = []
+        if attempt.phase and not attempt.stored:
+            try:
+                start = self._borrow(attempt, reducers, seconds)
+            except Unavailable:
+                return m.Failed(self.unit, attempt, "", idle=True)
+        if start is None:
+            return None
+        note, piece = self.stage.journal.get(attempt.token) or self._compute(attempt, start)
         peers, ranks = [reducer.peer for reducer in reducers], self.unit.size
         for rank in range(ranks):
             self.send(peers, m.Parcel(self.unit, attempt.id, rank, piece))
@@ -121,8 +145,26 @@ class _Cohort(_Member):
         places = () if attempt.stored else (m.Place("", 0),) * ranks
         return m.Done(self.unit, attempt, seconds, note, batches, places)
 
-    def _compute(self, attempt: m.Attempt) -> tuple[Any, m.Piece]:
-        answer = self.stage.model.answer(attempt.task, self._will_lie)
+    def _borrow(
+        self, attempt: m.Attempt, reducers: tuple[m.Ready, ...], seconds: float
+    ) -> list[m.Piece] | None:
+        """The last phase's result, once all reducers have replied."""
+        numbers = [attempt.id * len(reducers) + slot for slot in range(len(reducers))]
+        if not self._asked:
+            self._asked = attempt.id, seconds
+            for number, reducer in zip(numbers, reducers, strict=True):
+                self.send([reducer.peer], m.Question(self.peer, number, attempt.phase, None))
+        replies = [self._replies[number] for number in numbers if number in self._replies]
+        if None in replies or any(reducer.unit in self._gone for reducer in reducers):
+            self._asked = None
+            raise Unavailable
+        if len(replies) < len(reducers):
+            return None
+        self._asked = None
+        return [piece for pieces in replies for piece in pieces or ()]
+
+    def _compute(self, attempt: m.Attempt, start: list[m.Piece]) -> tuple[Any, m.Piece]:
+        answer = self.stage.model.answer(attempt.task, self._will_lie, start)
         self._will_lie = False
         self.stage.solved.append(attempt.task)
         self.stage.journal[attempt.id] = answer
@@ -139,14 +181,24 @@ class _Reducer(_Member):
         return m.Pulse(steps=self.pulse.steps + 1)
 
     def obey(self, message: m.Message) -> None:
+        lender = self._reduction
         match message:
             case m.Parcel() | m.Manifest() if held := self._holdings.take(message):
                 self.report(held)
             case m.Gone(cohort):
                 self._holdings.forget(cohort.unit)
             case m.Reduce(round_id, tokens, recipe):
-                report = self._reduction.reduce(self._holdings.verified(tokens), recipe)
-                self.report(m.Reduced(self.unit, round_id, report))
+                try:
+                    report = self._reduction.reduce(self._holdings.verified(tokens), recipe)
+                except Corrupt:
+                    self.die("exited with status 1")
+                else:
+                    self.report(m.Reduced(self.unit, round_id, report))
+            case m.Question(sender, number, phase, question) if isinstance(lender, Lender):
+                self.send([sender], m.Reply(number, lender.lend(phase, question)))
+            case m.Proceed(phase) if isinstance(lender, Lender):
+                self._holdings.proceed(phase)
+                lender.proceed(phase)
             case m.Write(round_id, summary):
                 self._reduction.write(Path(str(round_id)), summary)
                 self.report(m.Written(self.unit, round_id))
@@ -160,8 +212,8 @@ class _KeepingCohort(_Cohort):
         self._keeper, self._inbox = stage.model.keeper(unit.slot), Inbox()
         self._exchange: Exchange | None = None
 
-    def read_gauge(self) -> m.Pulse:
-        return replace(self.pulse, steps=self.pulse.steps + bool(self._exchange))
+    def _is_waiting(self) -> bool:
+        return bool(self._exchange)
 
     def obey(self, message: m.Message) -> None:
         if isinstance(message, m.Parcel | m.Receipt | m.Cancel):

@@ -3,7 +3,7 @@
 import heapq
 import math
 import random
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -12,6 +12,7 @@ from typing import Any, Literal, Protocol
 from gridquorum.runtime import messages as m
 from gridquorum.runtime.course import Course
 from gridquorum.runtime.crew import Crew
+from gridquorum.runtime.journal import Survey
 from gridquorum.runtime.policy import Policy
 from gridquorum.runtime.workload import Reduction
 
@@ -21,7 +22,7 @@ __all__ = ["Conditions", "Mishap", "Model", "Process", "Stage"]
 class Model(Protocol):
     """A workload whose tasks take no real time."""
 
-    def course(self, crew: Crew, stored: Mapping[m.TaskId, m.Stored]) -> Course: ...
+    def course(self, crew: Crew, stored: Survey) -> Course: ...
 
     def reduction(self, slot: int) -> Reduction: ...
 
@@ -31,8 +32,11 @@ class Model(Protocol):
     def seconds(self, task: m.TaskId) -> float:
         """How long the task takes on a healthy cohort."""
 
-    def answer(self, task: m.TaskId, is_corrupt: bool) -> tuple[Any, m.Piece]:
-        """The note on the task's answer, and the piece that stands for it. May raise."""
+    def answer(self, task: m.TaskId, is_corrupt: bool, start: list[m.Piece]) -> tuple[Any, m.Piece]:
+        """The note on the task's answer, and the piece that stands for it. May raise.
+
+        After the first phase, `start` is what the reducers have lent.
+        """
 
 
 @dataclass(frozen=True)

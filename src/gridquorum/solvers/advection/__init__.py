@@ -1,6 +1,7 @@
 """Periodic advection, u_t + v . grad u = 0, by centred differences in any dimension."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import isclose, prod
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,10 @@ __all__ = ["check", "cost", "solve"]
 
 
 def solve(grid: Grid, task: Task) -> None:
-    """Solve one grid on the ranks of `task.comm`, and emit its values at `end_time`."""
+    """Solve one grid on the ranks of `task.comm`, and emit its values at the interval's end."""
     task.progress(0)
     options = parse_options(task.options, len(grid.shape))
+    options = replace(options, end_time=options.end_time / task.intervals)
     _check_periodic(grid)
     steps = count_steps(grid.shape, grid.box, options)
     # It needs numba and MPI, which a process that only checks a job must not load.

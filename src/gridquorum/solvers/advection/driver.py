@@ -78,7 +78,8 @@ class _Solve:
         ((first, end),) = dmda.getRanges()
         cut = layout.order[0]
         axes = [x[first:end] if axis == cut else x for axis, x in enumerate(self.grid.axes)]
-        if (values := self._initial(axes)) is None:
+        offset = [first if axis == cut else 0 for axis in range(len(axes))]
+        if (values := self._initial(axes, offset)) is None:
             return
         if self.steps:
             method = self._fused if self.options.method.ts_type == FUSED else self._native
@@ -86,15 +87,17 @@ class _Solve:
             layout.pack(values, solution.array)
             self._solve(ts, solution)
             values = layout.unpack(solution.array_r, len(axes))
-        offset = [first if axis == cut else 0 for axis in range(len(axes))]
         self.task.emit(values.astype(float, copy=False), offset)
         self.task.progress(1)
 
-    def _initial(self, axes: list[NDArray[np.float64]]) -> NDArray[Any] | None:
+    def _initial(self, axes: list[NDArray[np.float64]], offset: list[int]) -> NDArray[Any] | None:
         """This rank's values, or None if another rank raised and would never send its halo."""
         values = None
         try:
-            values = initial_values(self.options.initial, axes, self.grid.box)
+            if self.task.interval:
+                values = self.task.restart(offset, list(map(len, axes)))
+            else:
+                values = initial_values(self.options.initial, axes, self.grid.box)
         finally:
             failures = self.comm.allreduce(int(values is None))
         return None if failures else values

@@ -63,6 +63,14 @@ class Header:
         """The axes that have an entry of one of these kinds."""
         return {axis for meaning, axis in self.entries if meaning in meanings}
 
+    def of_whole(self, grid: Grid) -> tuple[int, ...]:
+        """The numbers of a file that holds the whole grid."""
+        fixed = {"first": 1, "offset": 0, "skip": 0}
+        return tuple(
+            fixed.get(kind, (grid.cells if kind == "cells" else grid.shape)[axis])
+            for kind, axis in self.entries
+        )
+
     def read(self, numbers: Sequence[int], grid: Grid) -> Extent:
         """`first` and `last` count from 1, as in Fortran, and `offset` from 0."""
         if len(numbers) < len(self.entries):

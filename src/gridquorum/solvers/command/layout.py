@@ -7,6 +7,7 @@ from math import inf, prod
 from operator import mul
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from gridquorum.job.tables import show
@@ -48,9 +49,11 @@ class Layout:
 
     def arrange(self, values: NDArray[Any]) -> NDArray[Any]:
         """A view with the grid's axes in order, the times, the fields, and then the rest."""
-        places = (*sorted(self.grid_axes), *OTHER_AXES)
-        named = sorted(range(len(self.axes)), key=lambda at: places.index(self.axes[at]))
-        return values.transpose([*named, *range(len(self.axes), values.ndim)])
+        return values.transpose(self._order(values.ndim))
+
+    def disarrange(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The inverse of `arrange`."""
+        return values.transpose(np.argsort(self._order(values.ndim)))
 
     def check_shape(self, shape: tuple[int, ...], lengths: Mapping[Axis, int]) -> None:
         """Raise a `ValueError` unless a file's own shape fits the grid, and lacks no time.
@@ -92,6 +95,11 @@ class Layout:
         if values.ndim == 2:
             _check_lines(values.shape, shaped.shape)
         return shaped
+
+    def _order(self, ndim: int) -> list[int]:
+        places = (*sorted(self.grid_axes), *OTHER_AXES)
+        named = sorted(range(len(self.axes)), key=lambda at: places.index(self.axes[at]))
+        return [*named, *range(len(self.axes), ndim)]
 
     def _describe(self, lengths: Mapping[Axis, int]) -> str:
         each = (f"{axis_name(axis)}: {lengths.get(axis, 'any')}" for axis in self.axes)

@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from gridquorum.solvers.command.output import Output
 from gridquorum.solvers.command.placeholders import fill, grid_values, names_in
 from gridquorum.solvers.command.process import Process, describe_status
 from gridquorum.solvers.command.reading import Reader
+from gridquorum.solvers.command.restart import Restart
 from gridquorum.solvers.command.tiling import place
 
 __all__ = ["Program"]
@@ -33,39 +35,45 @@ class Program:
         self._keys, self._job_folder = keys, folder
         self._command = Command.find(keys, folder)
         self._output = Output(keys, dimension)
+        self._restart = Restart(keys, self._output)
         self._launcher = Launcher(keys, self._command, folder)
 
     def check(self, grid: Grid, ranks: int) -> None:
         """Raise an `InputError` for any mistake that shows without running the program."""
         placement = Placement((socket.gethostname(),) * ranks, frozenset([0]))
-        values = self._in_folder(self._values(grid, placement), Path())
+        values = self._in_folder(self._values(grid, placement, 0), Path())
         self._words(values)
         self._launcher.words(values)
         for source in self._command.templates.values():
             fill_template(source, values)
+        templates = (path.read_text(errors="replace") for path in self._command.templates.values())
+        self._restart.check([*self._command.words, *templates])
         fill(str(self._keys.dataset), values | _EACH, "solver.dataset")
         self._check_names(fill(self._output.name, values | _EACH, "solver.output"))
 
     def solve(self, grid: Grid, task: Task) -> None:
         """Solve one grid on the ranks of `task.comm`, of which the first runs the program."""
         placement = Placement.of(task.comm)
-        values, is_first = self._values(grid, placement), task.comm.rank == 0
-        folder = together(task.comm, lambda: is_first and self._run(task, placement, values))[0]
+        values, is_first = self._values(grid, placement, task.interval), task.comm.rank == 0
+        run = partial(self._run, grid, task, placement, values)
+        folder = together(task.comm, lambda: is_first and run())[0]
         assert folder
         try:
             self._read(Reader(self._output, grid, task, folder, values))
         except SolveError as error:
             raise SolveError(f"{error}\n{last_lines(folder)}") from None
 
-    def _values(self, grid: Grid, placement: Placement) -> dict[str, Any]:
+    def _values(self, grid: Grid, placement: Placement, interval: int) -> dict[str, Any]:
         """The placeholders. An option goes by its bare name too, unless that is taken."""
         keys = self._keys
-        own = {"options": keys.options, "times": keys.times, "fields": keys.fields}
+        own: dict[str, Any] = {"options": keys.options, "times": keys.times, "fields": keys.fields}
+        own |= self._restart.values(interval) if keys.intervals > 1 else {}
         return keys.options | grid_values(grid) | placement.values | own | {"job": self._job_folder}
 
     def _in_folder(self, values: dict[str, Any], folder: Path) -> dict[str, Any]:
         """Add the placeholders of a folder. An output in several files has no one path."""
         values = values | {"folder": folder}
+        values |= {"restart": folder / self._restart.name} if self._keys.intervals > 1 else {}
         if names_in(self._output.name) & _EACH.keys():
             return values
         return values | {"out": folder / fill(self._output.name, values, "solver.output")}
@@ -83,7 +91,7 @@ class Program:
             mend = "name one of solver.inputs or solver.templates"
             raise InputError(f'solver.stdin: found "{self._keys.stdin}"; {mend}')
         # Whatever is written through a link would land among the user's own files.
-        names = list(map(Path, [*given, output, LOG]))
+        names = list(map(Path, [*given, output, LOG, self._restart.name]))
         for name in given:
             if sum(other.is_relative_to(name) for other in names) > 1:
                 key, mend = "inputs" if name in inputs else "templates", "rename one"
@@ -91,12 +99,13 @@ class Program:
                     f'solver.{key}: "{name}" is or holds another file of the run; {mend}'
                 )
 
-    def _run(self, task: Task, placement: Placement, values: dict[str, Any]) -> Path:
+    def _run(self, grid: Grid, task: Task, placement: Placement, values: dict[str, Any]) -> Path:
         """Run the program to a good end, and return its folder."""
         folders: list[Path] = []
 
         def prepare(launcher: list[str]) -> Process:
             folders.append(claim_folder(task.folder))
+            self._restart.write(grid, task, self._in_folder(values, folders[-1]))
             return self._prepare(folders[-1], launcher, placement, values)
 
         try:

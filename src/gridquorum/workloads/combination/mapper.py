@@ -2,6 +2,7 @@
 
 import copy
 import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +12,17 @@ from gridquorum.errors import InputError
 from gridquorum.grids.axes import Level
 from gridquorum.job.code import load_function
 from gridquorum.job.identity import changes, identify
+from gridquorum.job.logs import tries
 from gridquorum.job.solver import BlockError, SolveError, Task
+from gridquorum.runtime.lending import Ask
 from gridquorum.runtime.messages import Piece
 from gridquorum.runtime.workload import Malformed, TaskError
 from gridquorum.workloads.combination.notes import Note, inspect_block, merge, read_note
 from gridquorum.workloads.combination.pieces import hand_over, to_pieces
 from gridquorum.workloads.combination.problem import Problem
+from gridquorum.workloads.combination.restart import Restart
 from gridquorum.workloads.combination.setup import Setup, grid_folder
+from gridquorum.workloads.combination.storage import shape_advice
 
 __all__ = ["GridMapper"]
 
@@ -28,6 +33,11 @@ class GridMapper:
     def __init__(self, problem: Problem, setup: Setup, reducers: int) -> None:
         self._problem, self._shares = problem, problem.shares(reducers)
         self._setup = setup
+        self._interval = 0
+        self._ask: Ask = lambda question: []
+
+    def enter(self, phase: int, ask: Ask) -> None:
+        self._interval, self._ask = phase, ask
 
     @cached_property
     def _solve(self) -> Callable[..., Any]:
@@ -41,13 +51,17 @@ class GridMapper:
 
     def compute(self, task: Level, comm: Any, progress: Callable[[float], None]) -> list[Piece]:
         solver, shape = self._problem.solver, self._problem.answer_shape(task)
+        restart = Restart(task, shape, self._ask)
         context = Task(
             comm,
             copy.deepcopy(solver.options),
             progress,
             times=solver.times,
             fields=solver.fields,
-            folder=grid_folder(self._setup.output, task),
+            folder=grid_folder(self._setup.output, task, self._interval),
+            interval=self._interval,
+            intervals=solver.intervals,
+            on_restart=restart.fetch,
         )
         rank = comm.rank
         os.chdir(self._setup.folder)  # The last solve may have left it.
@@ -55,13 +69,26 @@ class GridMapper:
             whole = self._solve(self._problem.grid(task), context)
             if whole is not None:
                 hand_over(whole, shape, context, rank)
-        except SolveError as error:
-            raise TaskError(str(error)) from None
+        except (SolveError, Malformed) as error:
+            advice = shape_advice(str(error), self._problem.axes)
+            kind = Malformed if isinstance(error, Malformed) else TaskError
+            raise kind("\n".join(filter(None, [str(error), advice]))) from None
         except InputError as error:
             if self._problem.built_in or solver.command or isinstance(error, BlockError):
                 raise Malformed(str(error)) from None
             raise
-        return to_pieces(context, shape, rank)
+        pieces = to_pieces(context, shape, rank)
+        if self._interval and rank == 0:
+            if pieces and not restart.was_fetched:
+                raise Malformed("the solver began anew: after the first interval, use task.restart")
+            self._clear_away(task, self._interval - 1)
+        return pieces
+
+    def _clear_away(self, task: Level, interval: int) -> None:
+        """Remove the files of an earlier interval, unless they tell of a failure."""
+        folder = grid_folder(self._setup.output, task, interval)
+        if interval and len(tries(folder)) == 1:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def inspect(self, task: Level, pieces: Sequence[Piece]) -> list[Note]:
         return [inspect_block(piece, self._problem.common(task, piece.label)) for piece in pieces]

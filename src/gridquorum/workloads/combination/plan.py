@@ -116,10 +116,11 @@ class GridPlan:
         }
         if read[0].value is not None:
             summary["value"] = read[0].value
-        degraded = bool(recipe.samples) or recipe.formula != self._formula(frozenset())[0]
-        return Verdict(
-            summary, degraded, self._quality.objection(recipe.formula, recipe.lost, growth)
-        )
+        objection = self._quality.objection(recipe.formula, recipe.lost, growth)
+        return Verdict(summary, self._is_degraded(recipe), objection)
+
+    def _is_degraded(self, recipe: Recipe) -> bool:
+        return bool(recipe.samples) or recipe.formula != self._formula(frozenset())[0]
 
     def _misshapen(self, notes_by_level: Mapping[Level, Any]) -> dict[Level, str]:
         return notes.misshapen({own: notes.read_note(n) for own, n in notes_by_level.items()})

@@ -20,7 +20,10 @@ __all__ = ["GridPreparation"]
 
 # A scheduler sets one of these when the job has a wall time.
 _WALL_TIME = ("SLURM_JOB_END_TIME", "PBS_WALLTIME")
-_CUT_OFF = re.compile(r"(?:^(?=.* was lost)|no progress on )grid \(([\d, ]+)\)")
+_BYTES_A_VALUE = 24
+_CUT_OFF = re.compile(
+    r"(?:^(?=.* was lost)|no progress on )grid \(([\d, ]+)\)(?: in interval (\d+))?"
+)
 
 
 class GridPreparation:
@@ -31,12 +34,15 @@ class GridPreparation:
 
     def __init__(self, job: Job, resources: Resources) -> None:
         self._job, self.pool = job, job.pool
-        problem = Problem(job.grid, job.solver)
+        problem = Problem(job.grid, job.solver, job.adapt)
         problem.check(job.folder, resources.memory)
         if job.solver.command:
             coarsest = problem.grid(problem.scheme.min_level)
             problem.program(job.folder).check(coarsest, job.pool.ranks)
         self._timings = self._earlier_timings(len(problem.axes))
+        # The reducers hold each value of the grids, and of the sparse grid that they make.
+        values = max(len(job.solver.fields), 1) * max(len(job.solver.times), 1)
+        self._most_points = resources.memory / (_BYTES_A_VALUE * values)
         self.tasks: Sequence[Level] = problem.scheme.grids
         self.identity = identify(job.grid, job.solver, job.folder)
 
@@ -49,6 +55,8 @@ class GridPreparation:
             solver=job.solver,
             coarse_first=is_hurried,
             timings=self._timings,
+            adapt=job.adapt,
+            most_points=self._most_points,
         )
 
     def detail(self, notice: str, output: Path) -> str:
@@ -57,7 +65,9 @@ class GridPreparation:
             return ""
         level = tuple(map(int, re.findall(r"\d+", named[1])))
         # The next try may have begun by now.
-        return "\n".join(map(last_lines, tries(grid_folder(output, level))[-2:]))
+        return "\n".join(
+            map(last_lines, tries(grid_folder(output, level, int(named[2] or 0)))[-2:])
+        )
 
     def _earlier_timings(self, dimension: int) -> dict[Level, float]:
         cost = self._job.solver.cost

@@ -16,6 +16,7 @@ from gridquorum.grids.axes import Axis, Level, make_axes
 from gridquorum.grids.formula import maximal
 from gridquorum.grids.partition import Share, shares
 from gridquorum.grids.scheme import Scheme
+from gridquorum.job.adapt import AdaptTable
 from gridquorum.job.job import ADAPTER, BUILT_IN
 from gridquorum.job.schema import GridTable, SolverTable
 from gridquorum.job.solver import Grid
@@ -26,17 +27,25 @@ __all__ = ["Problem"]
 class Problem:
     """What is to be solved, whoever solves it."""
 
-    def __init__(self, grid: GridTable, solver: SolverTable) -> None:
+    def __init__(
+        self, grid: GridTable, solver: SolverTable, adapt: AdaptTable | None = None
+    ) -> None:
         assert isinstance(grid.min_level, tuple) and isinstance(grid.max_level, tuple)
         assert grid.points
         self.solver = solver
         try:
             high, listed = (None, grid.levels) if grid.levels else (grid.max_level, None)
-            self.scheme = Scheme(grid.min_level, high, levels=listed, exclude=grid.exclude)
+            excluded = set(grid.exclude)
+            if adapt:  # A scheme that grows may come to the others.
+                excluded &= set(Scheme(grid.min_level, high, levels=listed).levels)
+            self.scheme = Scheme(grid.min_level, high, levels=listed, exclude=sorted(excluded))
             self.axes = make_axes(len(grid.min_level), grid.points, grid.box, grid.base, grid.basis)
             self.points = self.scheme.points(self.axes)
         except InputError as error:
             raise InputError(f"grid: {error}") from None
+        limit = adapt and adapt.max_level
+        self.top_level = limit if isinstance(limit, tuple) else self.scheme.max_level
+        """The highest level that each axis can reach."""
         self.box = tuple(axis.box for axis in self.axes)
 
     @cached_property
@@ -70,7 +79,8 @@ class Problem:
 
     def shares(self, count: int) -> list[Share]:
         """The part of the domain that each of `count` reducers owns."""
-        return shares(self.axes, self.scheme.min_level, self.scheme.max_level, count)
+        restricts = self.solver.intervals > 1
+        return shares(self.axes, self.scheme.min_level, self.top_level, count, restricts=restricts)
 
     def cost(self, level: Level) -> float:
         """The work of a solve, as far as it can be told without running the solver."""
@@ -87,7 +97,7 @@ class Problem:
                 "write at least 1 for that axis"
             )
         grids, sparse = self.points
-        if (needed := 8 * (grids + sparse)) > memory:
+        if self.solver.returns == "grid" and (needed := 8 * (grids + sparse)) > memory:
             raise InputError(
                 f"grid.max_level: found {list(self.scheme.max_level)}; the grids have {grids:,} "
                 f"points and the sparse grid {sparse:,}, which takes {needed / 2**30:,.1f} GiB "

@@ -55,10 +55,17 @@ class Portion(Protocol):
 class GridReduction:
     """The same formula and the same measurements serve grids and plain values."""
 
-    def __init__(self, problem: Problem, setup: Setup, slot: int, reducers: int) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        setup: Setup,
+        slot: int,
+        reducers: int,
+        portion: Portion | None = None,
+    ) -> None:
         self._setup, self._is_last = setup, slot == reducers - 1
         kind = ValuePortion if problem.solver.returns == "value" else GridPortion
-        self._portion: Portion = kind(problem, slot, reducers)
+        self._portion: Portion = portion or kind(problem, slot, reducers)
         self._scale = 0.0
         self._tail: tuple[int, ...] = ()
 
@@ -75,7 +82,7 @@ class GridReduction:
             s.level: portion.sample(arrays[s.donor], s.donor, s.level) for s in order.samples
         }
         return Report(
-            value=portion.combine(arrays | sampled, order.formula),
+            value=portion.combine(arrays | sampled, order.formula) if order.formula else None,
             differences={m: portion.difference(arrays, m) for m in set(order.sources.values())},
             sampling_errors=[self._change(arrays, *s.twin) if s.twin else 0 for s in order.samples],
             scale=self._scale,
@@ -93,7 +100,8 @@ class GridReduction:
         setup = self._setup
         timings = {tuple(level): seconds for level, seconds in summary.pop("task_seconds")}
         summary = setup.final_summary(summary)
-        job = {name: getattr(setup, name) for name in ("grid", "solver", "pool", "faults")}
+        names = ("grid", "solver", "adapt", "pool", "faults")
+        job = {name: table for name in names if (table := getattr(setup, name))}
         return Header(setup.run, msgspec.to_builtins(job), summary, self._recipe.formula, timings)
 
     def _change(self, arrays: Arrays, coarse: Level, fine: Level) -> float:

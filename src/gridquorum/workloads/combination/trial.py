@@ -11,12 +11,13 @@ from gridquorum.grids.convergence_chains import choose_chains
 from gridquorum.runtime.course import Course
 from gridquorum.runtime.crew import Crew
 from gridquorum.runtime.gathering import Gathering
-from gridquorum.runtime.messages import Stored, TaskId
-from gridquorum.runtime.workload import Insufficient, Verdict
+from gridquorum.runtime.journal import Survey
+from gridquorum.runtime.workload import Insufficient, Reduction, Verdict
 from gridquorum.workloads.combination.diagnosis import Remark, diagnose
 from gridquorum.workloads.combination.plan import GridPlan
 from gridquorum.workloads.combination.problem import Problem
 from gridquorum.workloads.combination.recipe import Recipe, Report
+from gridquorum.workloads.combination.reduction import GridReduction
 from gridquorum.workloads.combination.setup import Setup
 from gridquorum.workloads.combination.workload import Combination
 
@@ -38,8 +39,12 @@ class Trial(Combination):
         sys.dont_write_bytecode = True  # A check leaves nothing beside the user's code.
         self._trial = msgspec.msgpack.decode(setup, type=TrialSetup)
 
-    def course(self, crew: Crew, stored: Mapping[TaskId, Stored]) -> Course:
+    def course(self, crew: Crew, stored: Survey) -> Course:
         return Gathering(TrialPlan(self._problem, self._trial), crew, stored)
+
+    def reduction(self, slot: int, reducers: int) -> Reduction:
+        """Of a job with intervals, only the first is tried."""
+        return GridReduction(self._problem, self._setup, slot, reducers)
 
 
 class TrialPlan(GridPlan):

@@ -1,13 +1,12 @@
 """Makes each role's side of a combination job. A process imports only what its role needs."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
 from gridquorum.runtime.course import Course
 from gridquorum.runtime.crew import Crew
-from gridquorum.runtime.messages import Stored, TaskId
+from gridquorum.runtime.journal import Survey
 from gridquorum.runtime.workload import Mapper, Reduction
 from gridquorum.workloads.combination.problem import Problem
 from gridquorum.workloads.combination.setup import Setup
@@ -20,14 +19,25 @@ class Combination:
 
     def __init__(self, setup: bytes) -> None:
         self._setup = msgspec.msgpack.decode(setup, type=Setup)
-        self._problem = Problem(self._setup.grid, self._setup.solver)
+        self._problem = Problem(self._setup.grid, self._setup.solver, self._setup.adapt)
         self._setup.enter()
 
-    def course(self, crew: Crew, stored: Mapping[TaskId, Stored]) -> Course:
+    def course(self, crew: Crew, stored: Survey) -> Course:
+        problem, setup = self._problem, self._setup
+        if setup.adapt:
+            from gridquorum.runtime.growing import Growing
+            from gridquorum.workloads.combination.adaptation import AdaptivePlan
+
+            return Growing(AdaptivePlan(problem, setup), crew, stored)
+        if setup.solver.intervals > 1:
+            from gridquorum.runtime.succession import Succession
+            from gridquorum.workloads.combination.intervals import IntervalPlan
+
+            return Succession(IntervalPlan(problem, setup).at, setup.solver.intervals, crew, stored)
         from gridquorum.runtime.gathering import Gathering
         from gridquorum.workloads.combination.plan import GridPlan
 
-        return Gathering(GridPlan(self._problem, self._setup), crew, stored)
+        return Gathering(GridPlan(problem, setup), crew, stored)
 
     def mapper(self, slot: int, reducers: int) -> Mapper:
         from gridquorum.workloads.combination.mapper import GridMapper
@@ -36,8 +46,10 @@ class Combination:
 
     def reduction(self, slot: int, reducers: int) -> Reduction:
         from gridquorum.workloads.combination.reduction import GridReduction
+        from gridquorum.workloads.combination.restriction import IntervalReduction
 
-        return GridReduction(self._problem, self._setup, slot, reducers)
+        kind = IntervalReduction if self._setup.solver.intervals > 1 else GridReduction
+        return kind(self._problem, self._setup, slot, reducers)
 
     def publish(self, draft: Path) -> None:
         self._setup.publish(draft)

@@ -1,8 +1,6 @@
 """The course of a MapReduce job: map until a quorum has finished, shuffle, reduce and write."""
 
 import os
-from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +10,10 @@ from gridquorum.runtime import messages as m
 from gridquorum.runtime.commands import Report, RunEnded
 from gridquorum.runtime.cost import CostModel
 from gridquorum.runtime.crew import Crew
+from gridquorum.runtime.journal import Survey
 from gridquorum.runtime.roster import Member
+from gridquorum.runtime.workload import Insufficient
+from gridquorum.workloads.mapreduce.blame import Blame
 from gridquorum.workloads.mapreduce.layout import choose_copies, deal
 from gridquorum.workloads.mapreduce.mapping import Maps
 from gridquorum.workloads.mapreduce.pace import Pace
@@ -35,18 +36,18 @@ class _Draft:
 class Quorum:
     """A `Course`. After any loss it goes back only as far as it must."""
 
-    def __init__(self, setup: Setup, crew: Crew, stored: Mapping[m.TaskId, m.Stored]) -> None:
+    def __init__(self, setup: Setup, crew: Crew, stored: Survey) -> None:
         self._setup, self._crew = setup, crew
-        self._maps, self._reduces = (
-            Maps(setup, crew, stored, self.name),
-            Reduces(setup.outputs, crew),
-        )
+        self._maps = Maps(setup, crew, stored.get(0, {}))
+        self._reduces = Reduces(setup.outputs, crew)
+        self._blame = Blame(crew.policy.attempts, setup.table.nodes - setup.quorum)
+        """For reduces."""
         self._unmeasured = Pace(lambda task: 1).model
         self._struck: set[int] = set()
-        self._strikes: Counter[m.TaskId] = Counter()
+        self._deaths = 0
         self._awaited: list[Member] = []
         self._draft: _Draft | None = None
-        self._failure = ""
+        self._failure = self._last_failure = ""
         self._is_late = False
 
     def name(self, task: m.TaskId) -> str:
@@ -73,6 +74,7 @@ class Quorum:
             self._reduces.shuffled(member, order, done)
         elif order.step == "reduce":
             self._reduces.done(member, order, done)
+            self._blame.clear(member.unit.slot)
         elif self._draft and self._draft.id == order.round:
             del self._draft.turns[member]
 
@@ -84,7 +86,7 @@ class Quorum:
     def lose(self, member: Member, reason: str, blamed: m.Attempt | None) -> None:
         node = f"node {member.unit.slot}"
         if blamed:
-            self._strike(member, blamed, f"was lost: {node} {reason}")
+            self._strike(member, blamed, f"was cut short: {node} {reason}")
         elif reason:
             self._crew.say(f"{node} {reason}")
         is_partner = (self._partners(other) for other in self._crew.roster.living("cohort"))
@@ -113,10 +115,16 @@ class Quorum:
     def decide(self) -> None:
         if self._failure:
             raise RunEnded.failure(self._failure)
-        idle = self._crew.idle_cohorts()
+        try:
+            self._advance(self._crew.idle_cohorts())
+        except Insufficient:
+            cause = self._last_failure and f"; last, {self._last_failure}"
+            raise RunEnded.failure(f"every node has failed or died{cause}") from None
+
+    def _advance(self, idle: list[Member]) -> None:
         if self._draft:
             self._write(self._draft)
-        elif self._crew.running[SEND, 0]:
+        elif self._crew.running[0][SEND, 0]:
             return
         elif self._reduces.homeless:
             self._heed_deadline()
@@ -131,22 +139,32 @@ class Quorum:
             self._write(self._draft)
 
     def _strike(self, member: Member, attempt: m.Attempt, reason: str, detail: str = "") -> None:
+        """Take a failure, once. It is an error with a `detail`, or else a death with a `reason`."""
         if attempt.id in self._struck:
             return
         self._struck.add(attempt.id)
-        if reason:
-            self._crew.say(f"{self.name(attempt.task)} {reason}", detail)
-        if not attempt.order:
-            self._maps.failed(member, attempt, reason)
+        task, slot, order = attempt.task, member.unit.slot, attempt.order
+        if not order:
+            self._maps.failed(member, attempt)
+        elif order.step == "reduce":
+            self._reduces.failed(member, order)
+        if not reason:
             return
-        self._strikes[attempt.task] += bool(reason)
-        limit = self._crew.policy.attempts
-        if attempt.order.step == "reduce":
-            self._reduces.failed(member, attempt.order)
+        self._last_failure = f"{self.name(task)} {reason}"
+        self._crew.say(self._last_failure, detail)
+        if not order:
+            is_hopeless = self._maps.blame.strike(task, slot, is_death=not detail)
+            is_hopeless &= task[0] not in self._maps.answered
+        elif order.step == "reduce":
+            is_hopeless = self._blame.strike(task, slot, is_death=not detail)
+            if self._blame.is_barred(slot):
+                self._reduces.take_back(member)
         else:
-            limit *= self._setup.table.nodes  # Every node takes part, and any may die by chance.
-        if self._strikes[attempt.task] >= limit:
-            self._failure = self._failure or f"{self.name(attempt.task)} failed {limit} times"
+            # Every node takes part, and any may die by chance.
+            self._deaths += 1
+            is_hopeless = self._deaths >= self._crew.policy.attempts * (self._setup.table.nodes + 1)
+        if is_hopeless:
+            self._failure = self._failure or f"{self.name(task)} failed again and again"
 
     def _partners(self, member: Member) -> list[m.Unit]:
         return [unit for a in member.attempts if a.order for unit, _ in a.order.partners]
@@ -170,19 +188,21 @@ class Quorum:
         if any(member.attempts or not member.ready for member in (*receivers, *self._awaited)):
             return
         helpers = maps.helpers()
+        if not (reducers := self._able(receivers) or self._able(helpers)):
+            raise Insufficient
         layout = choose_copies(
             self._setup.batches,
             [member.unit.slot for member in maps.active()],
             *({m.unit.slot: maps.copies(m) for m in group} for group in (receivers, helpers)),
         )
         holders = {node for nodes in layout.exceptions.values() for node in nodes}
-        partners = receivers + [member for member in helpers if member.unit.slot in holders]
+        partners = receivers + [m for m in helpers if m.unit.slot in holders or m in reducers]
         self._awaited = [member for member in partners if member.attempts or not member.ready]
         if self._awaited:
             return
         round_id, is_first = crew.new_id(), not self._reduces.latest
         self._reduces.forget_unless(layout.version)
-        slots = [member.unit.slot for member in receivers]
+        slots = [member.unit.slot for member in reducers]
         layout = replace(layout, ranges=deal(self._reduces.homeless, slots))
         self._reduces.adopt(round_id, layout, (member.unit.slot for member in partners))
         peers = tuple((member.unit, member.ready.peer) for member in partners if member.ready)
@@ -190,7 +210,10 @@ class Quorum:
         for member in partners:
             crew.assign(member, [m.Attempt(crew.new_id(), (SEND, 0), order=order)])
         if not is_first:
-            crew.say(f"the shuffle is planned again, on {len(partners)} nodes")
+            crew.say(f"the shuffle is planned again, for the nodes {sorted(slots)}")
+
+    def _able(self, members: list[Member]) -> list[Member]:
+        return [member for member in members if not self._blame.is_barred(member.unit.slot)]
 
     def _write(self, draft: _Draft) -> None:
         if not draft.turns:

@@ -1,9 +1,11 @@
 """Calls the user's `map_file` and `reduce_output`, and checks what they return."""
 
 import copy
+import inspect
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -22,6 +24,8 @@ from gridquorum.workloads.mapreduce.setup import Setup
 __all__ = ["Functions", "Progress", "UsersFunctions", "identify_code"]
 
 Progress = Callable[[float], None]
+
+_SIGNATURES = {"map_file": ["path", "task"], "reduce_output": ["index", "values", "task"]}
 
 
 class Functions(Protocol):
@@ -71,7 +75,8 @@ class UsersFunctions:
     def reduce(self, output: int, inputs: Sequence[Values], at: int, progress: Progress) -> Values:
         values: Sequence[Value] = _Unread(inputs, at)
         if sum(each.table.item(at, SIZE) for each in inputs) <= self._setup.budget:
-            values = list(values)
+            pairs = (each.read(at) for each in inputs)
+            values = [form.restore(data.copy() if form.text else data) for form, data in pairs]
         found = self._functions[1](output, values, self._task(output, None, progress))
         return _joined([_flattened(found, "what reduce_output returned")])
 
@@ -83,12 +88,7 @@ class UsersFunctions:
         if changed := changes(self._setup.identity, self._setup.identity | present):
             raise Malformed(f"{changed} changed during the run: undo that, and resume")
         self._setup.enter()
-        try:
-            return [load_function(table.reference(name)) for name in ("map_file", "reduce_output")]
-        except AttributeError as error:
-            if error.name in ("map_file", "reduce_output"):
-                raise Malformed(f"{table.use} does not define {error.name}") from None
-            raise
+        return [_loaded(table, name, parameters) for name, parameters in _SIGNATURES.items()]
 
     def _task(self, index: int, comm: Any, progress: Progress) -> NodeTask:
         setup = self._setup
@@ -110,7 +110,24 @@ class _Unread(Sequence[Value]):
         if isinstance(index, slice):
             return _Unread(self._inputs[index], self._at)
         form, data = self._inputs[index].read(self._at)
-        return form.restore(data.copy() if form.text else data)
+        value = form.restore(data.copy() if form.text else data)
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False  # A change would be gone at the next reading.
+        return value
+
+
+def _loaded(table: MapReduceTable, name: str, parameters: list[str]) -> Callable[..., Any]:
+    mend = f"{table.use} must define {name}({', '.join(parameters)})"
+    try:
+        function = load_function(table.reference(name))
+    except AttributeError as error:
+        raise Malformed(mend) if error.name == name else error from None
+    try:
+        with suppress(ValueError):  # A compiled function may not tell its parameters.
+            inspect.signature(function).bind(*parameters)
+    except TypeError:
+        raise Malformed(mend) from None
+    return function
 
 
 def _flattened(value: object, name: str) -> tuple[Form, Bytes]:

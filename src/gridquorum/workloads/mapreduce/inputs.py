@@ -23,18 +23,24 @@ class Input(NamedTuple):
     modified: int
 
 
-def find_inputs(patterns: str | tuple[str, ...], folder: Path) -> list[Input]:
-    """The files that match any of the patterns, in sorted order. Folders are passed over."""
+def find_inputs(patterns: str | tuple[str, ...], folder: Path, output: Path | None) -> list[Input]:
+    """The files that match any of the patterns, in sorted order, but for what a run leaves."""
+    own = os.path.normpath(output or os.devnull)
     found: dict[str, Input] = {}
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         matched = False
         for path in _matches(pattern, folder):
+            whole = os.path.normpath(folder / path)
+            if whole == own or whole.startswith(f"{own}.run/") or "/__pycache__/" in whole:
+                continue
             if file := _examine(folder, path):
-                found[path], matched = file, True
+                matched = True
+                found.setdefault(whole, file)
             if len(found) > MOST_FILES:
                 raise InputError(f"mapreduce.inputs: more than {MOST_FILES:,} files; join some")
         if not matched:
-            mend = 'write a pattern such as "data/*.npy", relative to the job file'
+            example = f"{pattern.rstrip('/')}/*" if (folder / pattern).is_dir() else "data/*.npy"
+            mend = f"write a pattern such as {show(example)}, relative to the job file"
             raise InputError(f"mapreduce.inputs: no file matches {show(pattern)}; {mend}")
     if not found:
         raise InputError("mapreduce.inputs: the list is empty; write at least one pattern")

@@ -1,6 +1,7 @@
 """The manager's side of the map phase: who maps which file, and which nodes are active."""
 
-from collections import Counter, defaultdict, deque
+import math
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -8,9 +9,10 @@ import msgspec
 
 from gridquorum.coding.designs import members
 from gridquorum.runtime import messages as m
-from gridquorum.runtime.commands import RunEnded
 from gridquorum.runtime.crew import Crew
 from gridquorum.runtime.roster import Member
+from gridquorum.runtime.workload import Insufficient
+from gridquorum.workloads.mapreduce.blame import Blame
 from gridquorum.workloads.mapreduce.pace import Pace
 from gridquorum.workloads.mapreduce.setup import Mapped, Setup
 
@@ -18,6 +20,7 @@ __all__ = ["Maps"]
 
 # Opening a file costs about as much as reading this many bytes.
 _OVERHEAD_BYTES = 1 << 16
+_PATIENCE = 5.0
 
 
 @dataclass
@@ -35,14 +38,8 @@ class Maps:
     of which no living node has a copy or is to make one.
     """
 
-    def __init__(
-        self,
-        setup: Setup,
-        crew: Crew,
-        stored: Mapping[m.TaskId, m.Stored],
-        name: Callable[..., str],
-    ) -> None:
-        self._setup, self._crew, self._name = setup, crew, name
+    def __init__(self, setup: Setup, crew: Crew, stored: Mapping[m.TaskId, m.Stored]) -> None:
+        self._setup, self._crew = setup, crew
         self.pace = Pace(lambda task: setup.sizes[task[0]] + _OVERHEAD_BYTES)
         self._shares = _shares(setup)
         self._resumed, self._stored = dict(stored), dict(stored)
@@ -50,10 +47,9 @@ class Maps:
         self._finished: list[Member] = []
         self._bereft: set[int] = set()
         """The slots whose first node has been lost."""
-        self._in_a_row: Counter[int] = Counter()
-        self._proven: set[int] = set()
-        self._strikes: dict[int, list[int]] = defaultdict(list)
-        self._last_error = ""
+        self.blame = Blame(crew.policy.attempts, setup.table.nodes - setup.quorum)
+        self._suspects: set[int] = set()
+        self._began = self._last_finish = math.inf
         self._lagging: set[Member] = set()
         self._orphans: deque[int] = deque()
         self._uncovered: set[int] = set()
@@ -68,25 +64,23 @@ class Maps:
         node.copies[file] = msgspec.convert(done.note, Mapped)
         self.answered.add(file)
         self._uncovered.discard(file)
-        self._proven.add(slot)
-        self._in_a_row[slot] = 0
+        self.blame.clear(slot)
         if len(done.places) == done.unit.size:
             self._stored[done.attempt.task] = m.Stored(done.token, done.places)
         self.pace.learn(member, done)
         if file in node.missing:
             node.missing.remove(file)
-            self._finished += [] if node.missing else [member]
+            if not node.missing:
+                self._finished.append(member)
+                self._last_finish = self._crew.now
 
-    def failed(self, member: Member, attempt: m.Attempt, error: str) -> None:
-        """Take a failure, once. With no `error`, the journal is to blame."""
-        (file,), slot, self._is_stale = attempt.task, member.unit.slot, True
+    def failed(self, member: Member, attempt: m.Attempt) -> None:
+        """Have a file tried again."""
+        (file,), self._is_stale = attempt.task, True
+        self._suspects.add(file)
         if attempt.stored:
             self._resumed.pop(attempt.task, None)
             self._stored.pop(attempt.task, None)
-        if error:
-            self._in_a_row[slot] += 1
-            self._strikes[file] += [slot] * (slot in self._proven)
-            self._last_error = f"{self._name(attempt.task)} {error}"
         # If the file itself is at fault, its other holders had better find that out now.
         for node in self._nodes.values():
             if file in node.missing and (
@@ -126,7 +120,7 @@ class Maps:
         return self._finished[: self._setup.quorum]
 
     def receivers(self) -> list[Member]:
-        """The nodes that are to reduce: the active ones, and working replacements up to Q."""
+        """The nodes that are to shuffle: the active ones, and working replacements up to Q."""
         working = [member for member, n in self._nodes.items() if n.is_replacement and n.copies]
         chosen = [*self._finished, *working][: self._setup.quorum]
         return chosen or list(self._nodes)[: self._setup.quorum]
@@ -137,7 +131,11 @@ class Maps:
         return [member for member in self._nodes if member not in unwanted]
 
     def tick(self) -> None:
-        """Do without the copies of released nodes that are held up in a map."""
+        """Do without nodes that are held up, where a quorum would have done without them."""
+        # The dead may have taken the places that were meant for the slow.
+        waited, needed = self._crew.now - self._last_finish, self._last_finish - self._began
+        if self._bereft and self._finished and waited > _PATIENCE + 2 * max(needed, 0):
+            self.release()
         if self.is_released:
             others = self._nodes.keys() - self.receivers()
             lagging = {member for member in others if self.pace.lags(member, self._crew.now)}
@@ -145,7 +143,7 @@ class Maps:
             self._lagging = lagging
 
     def advance(self, idle: Iterable[Member]) -> bool:
-        """Hand out files, and say whether the shuffle can begin."""
+        """Hand out files, and say whether the shuffle can begin. May raise `Insufficient`."""
         for member in idle:
             self._node(member)
         if self._crew.has_vacancy:
@@ -155,7 +153,7 @@ class Maps:
         if self._is_stale:
             self._find_orphans()
         for member in idle:
-            if not self._is_barred(member.unit.slot):
+            if not self.blame.is_barred(member.unit.slot):
                 self._assign(member)
         return self.is_released and not self._uncovered and bool(self._nodes)
 
@@ -167,13 +165,12 @@ class Maps:
             self._finished += [] if share or is_replacement else [member]
         return self._nodes[member]
 
-    def _is_barred(self, slot: int) -> bool:
-        return self._in_a_row[slot] >= self._crew.policy.attempts
-
     def _sharers(self) -> list[int]:
         """The slots whose nodes have finished their shares, or can be expected to."""
         slots = (member.unit.slot for member in self._crew.roster.living("cohort"))
-        return [slot for slot in slots if slot not in self._bereft and not self._is_barred(slot)]
+        return [
+            slot for slot in slots if slot not in self._bereft and not self.blame.is_barred(slot)
+        ]
 
     def _replace(self, is_wanted: Callable[[int], bool], most: int | None = None) -> None:
         crew = self._crew
@@ -183,7 +180,6 @@ class Maps:
 
     def _find_orphans(self) -> None:
         self._is_stale = False
-        self._check_files()
         lacking = set(range(len(self._setup.sizes)))
         reliable = self._nodes.keys() - self._lagging
         lacking.difference_update(*(self._nodes[member].copies for member in reliable))
@@ -191,7 +187,7 @@ class Maps:
             lacking.difference_update(*(self._shares[slot] for slot in self._sharers()))
         self._uncovered = lacking
         in_hand = {a.task[0] for member in reliable for a in member.attempts if not a.order}
-        self._orphans = deque(sorted(lacking - in_hand, key=lambda f: (f not in self._strikes, f)))
+        self._orphans = deque(sorted(lacking - in_hand, key=lambda f: (f not in self._suspects, f)))
         if lacking:
             self._reinforce()
 
@@ -200,19 +196,13 @@ class Maps:
 
         def able() -> int:
             living = self._crew.roster.living("cohort")
-            return sum(not self._is_barred(member.unit.slot) for member in living)
+            return sum(not self.blame.is_barred(member.unit.slot) for member in living)
 
-        self._replace(lambda slot: not self._is_barred(slot), max(self._setup.quorum - able(), 0))
+        self._replace(
+            lambda slot: not self.blame.is_barred(slot), max(self._setup.quorum - able(), 0)
+        )
         if not able():
-            cause = f"; last, {self._last_error}" if self._last_error else ""
-            raise RunEnded.failure(f"every node has failed or died{cause}")
-
-    def _check_files(self) -> None:
-        """One node's failures may be its own, and so may those of one that never worked."""
-        for file, slots in self._strikes.items():
-            is_to_blame = len(slots) >= self._crew.policy.attempts and len(set(slots)) > 1
-            if is_to_blame and file not in self.answered:
-                raise RunEnded.failure(f"{self._name((file,))} failed {len(slots)} times")
+            raise Insufficient
 
     def _assign(self, member: Member) -> None:
         node, crew = self._nodes[member], self._crew
@@ -235,6 +225,7 @@ class Maps:
             for t in tasks
         ]
         if attempts:
+            self._began = min(self._began, crew.now)
             crew.assign(member, attempts)
 
 

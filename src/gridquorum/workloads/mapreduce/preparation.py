@@ -40,7 +40,7 @@ class FilePreparation(Preparation):
         self._table = table = job.mapreduce
         self._quorum = job.mapreduce.quorum
         _check_scheme(table)
-        self._inputs = inputs = find_inputs(table.inputs, job.folder)
+        self._inputs = inputs = find_inputs(table.inputs, job.folder, resources.output)
         self._sizes, self._sorting = [file.size for file in inputs], b""
         self._outputs = table.outputs or 0
         if table.use == SORT:
@@ -55,7 +55,9 @@ class FilePreparation(Preparation):
         self.tasks: Sequence[TaskId] = [(file,) for file in range(len(self._sizes))]
         self.identity = identify_code(table, job.folder) | {
             "mapreduce.outputs": str(table.outputs),
-            "the input files": hashlib.sha256(ascii(inputs).encode()).hexdigest(),
+            "the names, sizes or modification times of the inputs": hashlib.sha256(
+                ascii(inputs).encode()
+            ).hexdigest(),
         }
         self.notices = [self._describe()]
 

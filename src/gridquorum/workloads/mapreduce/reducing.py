@@ -46,6 +46,7 @@ class Reduces:
         self.homeless = set(range(outputs))
         """The outputs whose values no node has."""
         self.latest: _Round | None = None
+        self.differing = 0
         self.notes: list[tuple[int, Shuffled]] = []
         """On each node's shuffles, with its number."""
         self.seconds: dict[int, float] = defaultdict(float)
@@ -58,6 +59,7 @@ class Reduces:
 
     def adopt(self, round_id: int, layout: Layout, partners: Iterable[int]) -> bool:
         """Take note of a round, and say whether it used the same copies as the latest."""
+        self.differing = max(self.differing, layout.differing)
         if not self.latest or round_id > self.latest.id:
             self.forget_unless(layout.version)
             self.latest = _Round(round_id, layout, list(partners))
@@ -93,6 +95,13 @@ class Reduces:
     def failed(self, member: Member, order: m.Order) -> None:
         """Have an output tried again, first."""
         self._nodes[member].queue.appendleft(order.detail)
+
+    def take_back(self, member: Member) -> None:
+        """Have other nodes make the outputs that this one has not."""
+        node = self._nodes[member]
+        self.homeless |= node.unreduced
+        node.rounds = {out: own for out, own in node.rounds.items() if out not in node.unreduced}
+        node.unreduced = set()
 
     def lose(self, member: Member) -> None:
         """Forget what a node had."""

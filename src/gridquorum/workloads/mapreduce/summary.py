@@ -31,7 +31,7 @@ def summarize(setup: Setup, reduces: Reduces, writers: Iterable[int]) -> dict[st
         "intermediate_bytes": layout.total_bytes,
         "wire_bytes": sum(note.wire_bytes for note in notes),
         "spilled_bytes": sum({node: note.spilled_bytes for node, note in reduces.notes}.values()),
-        "nondeterministic_files": layout.differing,
+        "nondeterministic_files": reduces.differing,
         "fetched_values": sum(note.fetched for note in notes),
     }
     return summary | {"warnings": list(_warnings(summary))}

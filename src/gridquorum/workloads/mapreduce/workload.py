@@ -1,13 +1,12 @@
 """Makes each role's side of a MapReduce job. A process imports only what its role needs."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
 from gridquorum.runtime.course import Course
 from gridquorum.runtime.crew import Crew
-from gridquorum.runtime.messages import Stored, TaskId
+from gridquorum.runtime.journal import Survey
 from gridquorum.runtime.workload import Mapper
 from gridquorum.workloads.mapreduce.setup import Setup
 
@@ -21,7 +20,7 @@ class MapReduce:
         self._setup = msgspec.msgpack.decode(setup, type=Setup)
         self._setup.enter()
 
-    def course(self, crew: Crew, stored: Mapping[TaskId, Stored]) -> Course:
+    def course(self, crew: Crew, stored: Survey) -> Course:
         from gridquorum.workloads.mapreduce.course import Quorum
 
         return Quorum(self._setup, crew, stored)

@@ -20,13 +20,17 @@ __all__ = ["FORMATS", "Encoding", "Format", "Stored", "pick_name", "pick_number"
 
 @dataclass(frozen=True)
 class Encoding:
-    """What the job says of a file's contents. `header` is a count of whole numbers."""
+    """What the job says of a file's contents. `header` is a count of whole numbers.
+
+    `numbers` are those of a file that is to be written.
+    """
 
     dataset: str | int | None = None
     dtype: str = "float64"
     skip: int = 0
     header: int = 0
     unread_columns: tuple[int, ...] = ()
+    numbers: tuple[int, ...] = ()
 
     @property
     def integer(self) -> np.dtype[Any]:
@@ -63,7 +67,7 @@ class Format:
         return opened
 
     def write(self, path: Path, values: NDArray[Any], encoding: Encoding) -> None:
-        """Store an array whose axes are in the file's order, with no header."""
+        """Store an array whose axes are in the file's order."""
         self._code().write(path, values, encoding)
 
     def _code(self) -> Any:

@@ -30,7 +30,9 @@ def read(path: Path, encoding: Encoding) -> Iterator[Stored]:
 
 def write(path: Path, values: NDArray[Any], encoding: Encoding) -> None:
     with FortranFile(path, "w", _marker(encoding)) as file:
-        file.write_record(values.astype(encoding.dtype, copy=False))
+        if encoding.numbers:
+            file.write_record(np.array(encoding.numbers, encoding.integer))
+        file.write_record(np.ascontiguousarray(values, encoding.dtype))
 
 
 def _marker(encoding: Encoding) -> str:

@@ -29,4 +29,4 @@ def read(path: Path, encoding: Encoding) -> Iterator[Stored]:
 
 def write(path: Path, values: NDArray[Any], encoding: Encoding) -> None:
     with h5py.File(path, "w", locking=False) as file:
-        file.create_dataset(encoding.dataset or "values", data=values, dtype=encoding.dtype)
+        file.create_dataset(encoding.dataset or "values", data=values)

@@ -29,7 +29,7 @@ def read(path: Path, encoding: Encoding) -> Iterator[Stored]:
 def write(path: Path, values: NDArray[Any], encoding: Encoding) -> None:
     with netCDF4.Dataset(path, "w") as file:
         axes = [file.createDimension(f"axis{i}", n) for i, n in enumerate(values.shape)]
-        file.createVariable(str(encoding.dataset or "values"), encoding.dtype, axes)[...] = values
+        file.createVariable(str(encoding.dataset or "values"), values.dtype, axes)[...] = values
 
 
 def _variables(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

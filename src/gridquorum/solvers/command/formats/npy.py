@@ -21,4 +21,4 @@ def read(path: Path, encoding: Encoding) -> Iterator[Stored]:
 
 def write(path: Path, values: NDArray[Any], encoding: Encoding) -> None:
     with path.open("wb") as file:
-        np.save(file, np.asarray(values, encoding.dtype, order="C"))
+        np.save(file, np.ascontiguousarray(values))

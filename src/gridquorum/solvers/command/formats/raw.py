@@ -24,4 +24,6 @@ def read(path: Path, encoding: Encoding) -> Iterator[Stored]:
 
 
 def write(path: Path, values: NDArray[Any], encoding: Encoding) -> None:
-    values.astype(encoding.dtype, copy=False).tofile(path)
+    with path.open("wb") as file:
+        np.array(encoding.numbers, encoding.integer).tofile(file)
+        np.ascontiguousarray(values, encoding.dtype).tofile(file)

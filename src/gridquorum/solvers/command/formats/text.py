@@ -30,7 +30,8 @@ def read(path: Path, encoding: Encoding) -> Iterator[Stored]:
 
 
 def write(path: Path, values: NDArray[Any], encoding: Encoding) -> None:
-    np.savetxt(path, values.reshape(-1, values.shape[-1] if values.ndim > 1 else 1), "%.17g")
+    table = values.reshape(-1, values.shape[-1] if values.ndim > 1 else 1)
+    np.savetxt(path, table, "%.17g", header=" ".join(map(str, encoding.numbers)), comments="")
 
 
 def _after(label: str, lines: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Each MapReduce app checks its own answer against one that it works out without gridquorum."""
+"""Each of these apps checks its own answer against one that it works out without gridquorum."""
 
 import shutil
 
@@ -20,6 +20,8 @@ def run_app(site, name, *command):
         ("sort", "200,000 records are in order, without the nodes [2]"),
         ("wordcount", "all 2,999 counts are right"),
         ("median", "shuffle load: 0.2167, optimum: 13/60"),
+        ("adaptive", "the adaptive scheme takes"),
+        ("recombination", "1000 intervals: a mean error of"),
     ],
 )
 def test_the_app_gets_its_answer(site, name, words):
