@@ -1,6 +1,8 @@
 """`gridquorum run`."""
 
+import importlib
 import json
+import os
 import signal
 import sys
 from argparse import Namespace
@@ -12,6 +14,7 @@ from gridquorum.cli.display import Display
 from gridquorum.errors import InputError
 from gridquorum.fabric.front import join_users_launch
 from gridquorum.fabric.launcher import UsersLauncher
+from gridquorum.fabric.settings import NO_UCX_HOOKS
 from gridquorum.fabric.world import launcher_rank
 from gridquorum.job.job import Job
 
@@ -47,11 +50,21 @@ def execute(job: Job | Path, request: Request) -> dict[str, Any]:
     if launcher and launcher_rank():
         join_users_launch(launcher)
     try:
+        _load_hdf5()
         with Display() as display:
             return run.execute(display)
     finally:
         if launcher and launcher.size > 1 and not run.has_launched:
             join_users_launch(launcher)
+
+
+def _load_hdf5() -> None:
+    """It may link to MPI, which this process never starts, though its children may."""
+    added = NO_UCX_HOOKS.keys() - os.environ.keys()
+    os.environ.update({name: NO_UCX_HOOKS[name] for name in added})
+    importlib.import_module("h5py")
+    for name in added:
+        del os.environ[name]
 
 
 def refuse(error: InputError, as_json: bool) -> int:
