@@ -55,8 +55,9 @@ def on_cluster(shape, slots, *command, folder):
     ]
     mpiexec += ["--mca", "mpi_yield_when_idle", "1", "--host", hosts, "-n", NODES - 1 + slots]
     whole = [CLUSTER, "--hosts", NODES, "--shape", shape, "--", "timeout", "-k", 5, 200, *mpiexec]
-    printed = subprocess.check_output([*map(str, [*whole, *command])], cwd=folder, text=True)
-    return json.loads(printed)["shuffle_seconds"]
+    words = [*map(str, [*whole, *command])]
+    ended = subprocess.run(words, cwd=folder, capture_output=True, check=True)
+    return json.loads(ended.stdout)["shuffle_seconds"]
 
 
 def ours(shape, shuffle, folder):

@@ -62,7 +62,8 @@ def main(records):
             data = np.random.default_rng().bytes(records // NODES * 100)
             Path(folder, f"{number}.records").write_bytes(data)
         best = dict.fromkeys(contenders, np.inf)
-        for name in list(contenders) * 3:
+        # A run is slower if the one before has left it less freed memory, so the order varies.
+        for name in np.random.default_rng().permutation(list(contenders) * 5):
             for old in Path(folder).glob("result.h5" if "r =" in name else "*.sorted"):
                 old.unlink()
             os.sync()

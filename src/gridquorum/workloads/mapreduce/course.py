@@ -1,7 +1,6 @@
 """The course of a MapReduce job: map until a quorum has finished, shuffle, reduce and write."""
 
 import os
-from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,6 +13,7 @@ from gridquorum.runtime.journal import Survey
 from gridquorum.runtime.roster import Member
 from gridquorum.runtime.workload import Insufficient
 from gridquorum.workloads.mapreduce.blame import Blame
+from gridquorum.workloads.mapreduce.draft import Draft
 from gridquorum.workloads.mapreduce.layout import choose_copies, deal
 from gridquorum.workloads.mapreduce.mapping import Maps
 from gridquorum.workloads.mapreduce.pace import Pace
@@ -22,15 +22,6 @@ from gridquorum.workloads.mapreduce.setup import Setup, Turn
 from gridquorum.workloads.mapreduce.summary import summarize
 
 __all__ = ["Quorum"]
-
-
-@dataclass
-class _Draft:
-    id: int
-    turns: dict[Member, list[tuple[int, int]]]
-    """What is left to write. The first is at it."""
-    summary: dict[str, Any]
-    is_begun: bool = False
 
 
 class Quorum:
@@ -46,7 +37,8 @@ class Quorum:
         self._struck: set[int] = set()
         self._deaths = 0
         self._awaited: list[Member] = []
-        self._draft: _Draft | None = None
+        self._draft: Draft | None = None
+        self._summary: dict[str, Any] = {}
         self._failure = self._last_failure = ""
         self._is_late = False
 
@@ -73,10 +65,11 @@ class Quorum:
             self._maps.release()
             self._reduces.shuffled(member, order, done)
         elif order.step == "reduce":
-            self._reduces.done(member, order, done)
+            if self._reduces.done(member, order, done) and self._draft:
+                self._draft.offer(member, order.detail, order.round, done.note)
             self._blame.clear(member.unit.slot)
         elif self._draft and self._draft.id == order.round:
-            del self._draft.turns[member]
+            self._draft.end_turn()
 
     def failed(self, member: Member, failed: m.Failed) -> None:
         if not failed.fatal:
@@ -92,7 +85,7 @@ class Quorum:
         is_partner = (self._partners(other) for other in self._crew.roster.living("cohort"))
         if any(member.unit in partners for partners in is_partner):
             self._cancel()
-        if self._draft and member in self._draft.turns:
+        if self._draft and self._draft.turn and self._draft.turn[0] is member:
             self._draft = None
         self._maps.lose(member)
         self._reduces.lose(member)
@@ -122,21 +115,26 @@ class Quorum:
             raise RunEnded.failure(f"every node has failed or died{cause}") from None
 
     def _advance(self, idle: list[Member]) -> None:
-        if self._draft:
-            self._write(self._draft)
-        elif self._crew.running[0][SEND, 0]:
+        if len(self._written()) == self._setup.outputs:
+            assert self._draft
+            for text in self._summary["warnings"]:
+                self._crew.say(text)
+            raise RunEnded(m.Outcome("complete", self._summary, self._draft.id))
+        if self._crew.running[0][SEND, 0]:
             return
-        elif self._reduces.homeless:
+        if not self._reduces.homeless <= self._written():
             self._heed_deadline()
             if self._maps.advance(idle):
                 self._shuffle()
-        elif self._reduces.advance(idle):
-            outputs = self._reduces.outputs()
-            summary = summarize(
-                self._setup, self._reduces, [member.unit.slot for member in outputs]
-            )
-            self._draft = _Draft(self._crew.new_id(), outputs, summary)
-            self._write(self._draft)
+            return
+        self._write(idle)
+        self._reduces.advance(member for member in idle if not member.attempts)
+
+    def _written(self) -> set[int]:
+        """The outputs in the draft. One of other copies of the values is given up."""
+        if self._draft and self._draft.version != self._reduces.version:
+            self._draft = None
+        return self._draft.written if self._draft else set()
 
     def _strike(self, member: Member, attempt: m.Attempt, reason: str, detail: str = "") -> None:
         """Take a failure, once. It is an error with a `detail`, or else a death with a `reason`."""
@@ -203,7 +201,7 @@ class Quorum:
         round_id, is_first = crew.new_id(), not self._reduces.latest
         self._reduces.forget_unless(layout.version)
         slots = [member.unit.slot for member in reducers]
-        layout = replace(layout, ranges=deal(self._reduces.homeless, slots))
+        layout = replace(layout, ranges=deal(self._reduces.homeless - self._written(), slots))
         self._reduces.adopt(round_id, layout, (member.unit.slot for member in partners))
         peers = tuple((member.unit, member.ready.peer) for member in partners if member.ready)
         order = m.Order("send", round_id, layout, peers)
@@ -215,15 +213,18 @@ class Quorum:
     def _able(self, members: list[Member]) -> list[Member]:
         return [member for member in members if not self._blame.is_barred(member.unit.slot)]
 
-    def _write(self, draft: _Draft) -> None:
-        if not draft.turns:
-            for text in draft.summary["warnings"]:
-                self._crew.say(text)
-            raise RunEnded(m.Outcome("complete", draft.summary, draft.id))
-        member, outputs = next(iter(draft.turns.items()))
-        if not member.attempts:
-            turn = Turn(
-                outputs, not draft.is_begun, draft.summary if len(draft.turns) == 1 else None
-            )
-            order, draft.is_begun = m.Order("write", draft.id, turn), True
-            self._crew.assign(member, [m.Attempt(self._crew.new_id(), (WRITE, 0), order=order)])
+    def _write(self, idle: list[Member]) -> None:
+        crew, reduces = self._crew, self._reduces
+        if not self._draft:
+            self._draft = Draft(crew.new_id(), reduces.version)
+            for made in reduces.made():
+                self._draft.offer(*made, size=0)
+        draft = self._draft
+        if not draft.begin_turn(idle, filter(reduces.is_finished, idle)) or not draft.turn:
+            return
+        member, outputs = draft.turn
+        is_last = len(draft.written) + len(outputs) == self._setup.outputs
+        self._summary = summarize(self._setup, reduces, draft.writers) if is_last else {}
+        turn = Turn([(own, out) for out, own in outputs.items()], not draft.written, self._summary)
+        order = m.Order("write", draft.id, turn)
+        crew.assign(member, [m.Attempt(crew.new_id(), (WRITE, 0), order=order)])

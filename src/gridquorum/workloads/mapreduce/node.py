@@ -73,10 +73,10 @@ class Node:
         self._shuffle = order.round, shuffle
         return shuffle
 
-    def reduce(self, order: Order, progress: Progress) -> None:
+    def reduce(self, order: Order, progress: Progress) -> int:
         output: int = order.detail
         if (order.round, output) in self._outputs:
-            return
+            return self._outputs[order.round, output].size
         self._close_shuffle()
         outputs, inputs, left = self._inputs[order.round]
         value = self._functions.reduce(output, inputs, output - outputs.start, progress)
@@ -84,6 +84,7 @@ class Node:
         left.discard(output)
         if not left:
             del self._inputs[order.round]
+        return value.size
 
     def write(self, order: Order, draft: Path, step: Callable[[], None]) -> None:
         from gridquorum.results.file import Header, write_header

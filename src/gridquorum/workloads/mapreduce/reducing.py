@@ -1,7 +1,7 @@
 """The manager's side after the maps: where each output's values are, and where the output is."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import msgspec
@@ -39,13 +39,14 @@ class Reduces:
     """An output is made by the node that has its values, and lives until that node dies."""
 
     def __init__(self, outputs: int, crew: Crew) -> None:
-        self._count, self._crew = outputs, crew
+        self._crew = crew
         self._sizes: dict[int, int] = defaultdict(int)
         self.pace = Pace(lambda task: self._sizes[task[1]] + _OVERHEAD_BYTES)
         self._nodes: dict[Member, _Node] = defaultdict(_Node)
         self.homeless = set(range(outputs))
         """The outputs whose values no node has."""
         self.latest: _Round | None = None
+        self.version: int | None = None
         self.differing = 0
         self.notes: list[tuple[int, Shuffled]] = []
         """On each node's shuffles, with its number."""
@@ -67,9 +68,10 @@ class Reduces:
 
     def forget_unless(self, version: int) -> None:
         """All outputs must come from the same copies, or one record could count twice or never."""
-        if self.latest and self.latest.layout.version != version:
+        if version != self.version:
             for member in list(self._nodes):
                 self.lose(member)
+        self.version = version
 
     def shuffled(self, member: Member, order: m.Order, done: m.Done) -> None:
         """Take a node's word that it has all values of its outputs."""
@@ -86,11 +88,12 @@ class Reduces:
         node.unreduced.update(new)
         node.queue.extend(new)
 
-    def done(self, member: Member, order: m.Order, done: m.Done) -> None:
-        """Take a node's word that it has made an output."""
+    def done(self, member: Member, order: m.Order, done: m.Done) -> bool:
+        """Take a node's word that it has made an output, and say if that counts."""
         self.pace.learn(member, done)
-        if (node := self._nodes[member]).rounds.get(order.detail) == order.round:
+        if counts := (node := self._nodes[member]).rounds.get(order.detail) == order.round:
             node.unreduced.discard(order.detail)
+        return counts
 
     def failed(self, member: Member, order: m.Order) -> None:
         """Have an output tried again, first."""
@@ -107,8 +110,8 @@ class Reduces:
         """Forget what a node had."""
         self.homeless.update(self._nodes.pop(member, _Node()).rounds)
 
-    def advance(self, idle: Iterable[Member]) -> bool:
-        """Hand out reduces, and say whether all outputs exist."""
+    def advance(self, idle: Iterable[Member]) -> None:
+        """Hand out reduces."""
         for member in idle:
             node = self._nodes[member]
             tasks = self.pace.bundle(node.queue, node.unreduced, lambda output: (REDUCE, output))
@@ -118,12 +121,13 @@ class Reduces:
             ]
             if attempts:
                 self._crew.assign(member, attempts)
-        return self.reduced == self._count
 
-    def outputs(self) -> dict[Member, list[tuple[int, int]]]:
-        """The round and number of each node's outputs."""
-        return {
-            member: [(round_id, output) for output, round_id in node.rounds.items()]
-            for member, node in self._nodes.items()
-            if node.rounds
-        }
+    def is_finished(self, member: Member) -> bool:
+        """Whether a node has nothing left to reduce."""
+        return not self._nodes[member].unreduced
+
+    def made(self) -> Iterator[tuple[Member, int, int]]:
+        """Each output that exists: its node, its number and its round."""
+        for member, node in self._nodes.items():
+            rounds = node.rounds.items()
+            yield from ((member, out, own) for out, own in rounds if out not in node.unreduced)

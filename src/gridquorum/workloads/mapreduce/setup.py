@@ -71,4 +71,4 @@ class Turn(Struct, frozen=True, array_like=True):
 
     outputs: list[tuple[int, int]]
     is_first: bool
-    summary: dict[str, Any] | None
+    summary: dict[str, Any]
