@@ -1,10 +1,6 @@
 """Whole runs of a program that crashes, hangs and writes too little."""
 
-import re
 
-import gridquorum as gq
-from gridquorum.api.pool import resources
-from gridquorum.workloads.combination.preparation import GridPreparation
 
 PROGRAM = """
 import os, signal, subprocess, sys
@@ -41,12 +37,9 @@ def test_a_crash_a_hang_and_a_short_or_missing_file_are_faults_like_any_other(si
     assert ending.summary["status"] == "complete"
     for words in ["SIGKILL", "cannot be used", "wrote no", "passed the task_limit"]:
         assert words in ending.stderr
-    for level in [(2, 5), (3, 4), (4, 3)]:
+    for level in [(2, 5), (3, 4), (4, 3), (5, 2)]:
         assert f"last words on {level}" in ending.stderr
     assert "Traceback" not in ending.stderr
-    prepared = GridPreparation(gq.Job.from_file(site.folder / "job.toml"), resources(None))
-    notice = re.findall(r"grid \(5, 2\) was lost.*", ending.stderr)[0]
-    assert "last words on (5, 2)" in prepared.detail(notice, site.output)
 
     (site.folder / "program.py").write_text(PROGRAM + "# edited")
     ending = site.run("--resume")

@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gridquorum",
-        description="Fault-tolerant sparse grid solves on MPI.",
+        description="Fault-tolerant sparse grid solves and coded MapReduce on MPI.",
         epilog="Exit codes: 0 a result within the error budget, 1 failed, 2 bad input, "
         "75 stopped and resumable.",
     )

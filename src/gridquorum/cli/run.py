@@ -104,6 +104,8 @@ def _print_grids(summary: dict[str, Any]) -> None:
         print("observed order:", show_orders(summary["order"]))
     for warning in summary.get("warnings", ()):
         print("warning:", warning)
+    if adapt := summary.get("adapt"):
+        print(f"the scheme grew to {adapt['points']:,} points, stopped by: {adapt['stopped_by']}")
     if (estimate := summary["error_estimate"]) is not None:
         growth = summary["error_growth"]
         note = f", {growth:.2f} times that with nothing lost" if growth > 1 else ""
