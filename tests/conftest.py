@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("whole_runs", "staged_runs", "modelled_nodes")
+pytest.register_assert_rewrite("whole_runs", "staged_runs", "modelled_nodes", "simulated_runs")
 
 
 @pytest.fixture

@@ -2,18 +2,16 @@
 
 import math
 import random
-from collections import Counter
 from functools import cache
 
 import pytest
 from modelled import ModelledGrids, make_plan, true_value
+from simulated_runs import QUICK, count_endings, draw_mishaps, play_out
 
 from gridquorum.fabric.simulated import Conditions, Mishap, simulate
 from gridquorum.runtime.policy import Policy
 
 SCHEMES = [((1, 1), (5, 5)), ((2, 1), (6, 3)), ((1, 1, 1), (4, 4, 4))]
-ACTIONS = ["kill", "kill", "vanish", "pause", "hang", "slow", "corrupt"]
-LONG = 2000
 plan_for = cache(make_plan)
 
 
@@ -25,9 +23,7 @@ def schedule(seed):
         reducers=draw.randint(1, 3),
         managers=draw.randint(1, 3),
         on_loss=draw.choice(["auto", "drop", "retry"]),
-        heartbeat_timeout=2.5,
-        stall_timeout=3,
-        start_timeout=2,
+        **QUICK,
     )
     deadline = draw.uniform(0.5, 4) if draw.random() < 0.15 else math.inf
     conditions = Conditions(draw.choice([0.001, 0.01, 0.05]), draw.choice([0, 0.1]), 0.4, deadline)
@@ -35,12 +31,7 @@ def schedule(seed):
     plan = plan_for(*draw.choice(SCHEMES), deadline < math.inf, recovery=recovery)
     failing = draw.sample(plan.tasks(frozenset()), draw.choice([0, 0, 0, 1, 2]))
     model = ModelledGrids(plan, 0.3, frozenset(failing), draw)
-    mishaps, burst = [], draw.uniform(0, 3)
-    for _ in range(draw.randint(0, 5)):
-        unit = draw.choice(policy.units(draw.choice(["cohort", "cohort", "reducer", "manager"]), 0))
-        at = draw.choice([burst + draw.uniform(0, 0.02), draw.uniform(0, 5)])
-        seconds = draw.choice([draw.uniform(0, 5), math.inf])
-        mishaps.append(Mishap(at, draw.choice(ACTIONS), unit.role, unit.slot, seconds))
+    mishaps = draw_mishaps(draw, policy, ["cohort", "cohort", "reducer", "manager"], 5)
     return model, policy, conditions, mishaps
 
 
@@ -57,15 +48,9 @@ def check_result(model, policy, outcome):
 
 def check_promise(seed):
     model, policy, conditions, mishaps = schedule(seed)
-    hurt = {mishap.slot for mishap in mishaps if mishap.role == "manager"}
-    # With every manager gone the run ends, which is for the front to notice.
-    is_headless = len(hurt) == policy.managers
-    stage = simulate(model, policy, conditions, mishaps, seed, 30 if is_headless else LONG)
-    if not stage.outcomes:
-        assert is_headless, "the run hangs"
+    _, outcome = play_out(model, policy, conditions, mishaps, seed)
+    if not outcome:
         return "headless"
-    (outcome,) = stage.outcomes
-    assert "Traceback" not in outcome.summary.get("error", "")
     if outcome.round:
         check_result(model, policy, outcome)
     else:
@@ -77,13 +62,7 @@ def check_promise(seed):
 
 @pytest.mark.parametrize("first", range(0, 3000, 500))
 def test_every_schedule_ends_in_a_true_result_or_a_reason(first):
-    endings = Counter()
-    for seed in range(first, first + 500):
-        try:
-            endings[check_promise(seed)] += 1
-        except Exception as error:
-            error.add_note(f"seed {seed}")
-            raise
+    endings = count_endings(check_promise, range(first, first + 500))
     assert endings["complete"] > 200
     assert endings["degraded"] > 20
 
@@ -96,7 +75,7 @@ def play(mishaps=(), scheme=((1, 1), (7, 7)), top_seconds=1.0, failing=(), fault
 
 
 def test_the_same_seed_gives_the_same_run():
-    first, second = (simulate(*schedule(7), 7, LONG) for _ in range(2))
+    first, second = (simulate(*schedule(7), 7, 2000) for _ in range(2))
     assert (first.now, first.solved, first.notices) == (second.now, second.solved, second.notices)
 
 

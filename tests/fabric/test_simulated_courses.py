@@ -1,15 +1,14 @@
 """Recombination and adaptivity in seeded schedules of faults, with the real plans."""
 
-import math
 import random
-from collections import Counter
 
 import msgspec
 import numpy as np
 import pytest
 from modelled import make_setup, true_value
+from simulated_runs import QUICK, count_endings, draw_mishaps, play_out
 
-from gridquorum.fabric.simulated import Conditions, Mishap, simulate
+from gridquorum.fabric.simulated import Conditions, simulate
 from gridquorum.job.adapt import AdaptTable
 from gridquorum.runtime.growing import Growing
 from gridquorum.runtime.messages import Piece
@@ -22,7 +21,6 @@ from gridquorum.workloads.combination.problem import Problem
 from gridquorum.workloads.combination.recipe import Report
 from gridquorum.workloads.combination.reduction import GridReduction
 
-ACTIONS = ["kill", "kill", "vanish", "pause", "hang", "slow", "corrupt"]
 INTERVALS = 5
 
 
@@ -122,42 +120,24 @@ def ending(kind, seed):
         reducers=draw.randint(1, 3),
         managers=draw.randint(1, 3),
         on_loss=draw.choice(["auto", "drop", "retry"]),
-        heartbeat_timeout=2.5,
-        stall_timeout=3,
-        start_timeout=2,
+        **QUICK,
     )
     conditions = Conditions(draw.choice([0.001, 0.01, 0.05]), draw.choice([0, 0.1]), 0.4)
-    mishaps, burst = [], draw.uniform(0, 3)
-    for _ in range(draw.randint(0, 5)):
-        unit = draw.choice(policy.units(draw.choice(["cohort", "reducer", "manager"]), 0))
-        at = draw.choice([burst + draw.uniform(0, 0.02), draw.uniform(0, 4)])
-        seconds = draw.choice([draw.uniform(0, 5), math.inf])
-        mishaps.append(Mishap(at, draw.choice(ACTIONS), unit.role, unit.slot, seconds))
-    is_headless = len({m.slot for m in mishaps if m.role == "manager"}) == policy.managers
-    model = kind(draw)
-    stage = simulate(model, policy, conditions, mishaps, seed, 30 if is_headless else 2000)
+    mishaps = draw_mishaps(draw, policy, ["cohort", "reducer", "manager"], 4)
+    stage, outcome = play_out(model := kind(draw), policy, conditions, mishaps, seed)
     assert not any(notice.detail for notice in stage.notices), "a solve met an error"
-    if not stage.outcomes:
-        assert is_headless, "the run hangs"
+    if not outcome:
         return "headless"
-    (outcome,) = stage.outcomes
     if outcome.round:
         model.check(outcome)
         return "result"
-    assert "Traceback" not in outcome.summary["error"], outcome.summary["error"]
     assert policy.on_loss == "drop" or len(mishaps) >= policy.attempts, outcome.summary["error"]
     return "failed"
 
 
 @pytest.mark.parametrize("kind", [Recombined, Adaptive])
 def test_every_schedule_ends_in_a_true_result_or_a_reason(kind):
-    endings = Counter()
-    for seed in range(500):
-        try:
-            endings[ending(kind, seed)] += 1
-        except Exception as error:
-            error.add_note(f"seed {seed}")
-            raise
+    endings = count_endings(lambda seed: ending(kind, seed), range(500))
     assert endings["result"] > 350
 
 

@@ -2,16 +2,14 @@
 
 import math
 import random
-from collections import Counter
 from fractions import Fraction
 
 import pytest
 from modelled_nodes import ModelledFiles, make_setup
+from simulated_runs import QUICK, count_endings, draw_mishaps, play_out
 
-from gridquorum.fabric.simulated import Conditions, Mishap, simulate
+from gridquorum.fabric.simulated import Conditions
 from gridquorum.runtime.policy import Policy
-
-ACTIONS = ["kill", "kill", "kill", "vanish", "pause", "hang", "slow", "corrupt"]
 
 
 def schedule(seed):
@@ -27,30 +25,20 @@ def schedule(seed):
         reducers=0,
         managers=draw.randint(1, 3),
         replaceable=draw.choice([("cohort",), ("cohort",), ("reducer",)]),
-        heartbeat_timeout=2.5,
-        stall_timeout=3,
-        start_timeout=2,
+        **QUICK,
     )
     deadline = draw.uniform(0.5, 3) if draw.random() < 0.15 else math.inf
     conditions = Conditions(draw.choice([0.001, 0.03, 0.1]), draw.choice([0, 0.1]), 0.4, deadline)
-    mishaps, burst = [], draw.uniform(0, 3)
-    for _ in range(draw.randint(0, 6)):
-        unit = draw.choice(policy.units(draw.choice(["cohort"] * 3 + ["manager"]), 0))
-        at = draw.choice([burst + draw.uniform(0, 0.02), draw.uniform(0, 4)])
-        seconds = draw.choice([draw.uniform(0, 5), math.inf])
-        mishaps.append(Mishap(at, draw.choice(ACTIONS), unit.role, unit.slot, seconds))
+    mishaps = draw_mishaps(draw, policy, ["cohort"] * 3 + ["manager"], 4)
     return ModelledFiles(setup, -20, fickle, draw), policy, conditions, mishaps
 
 
 def check_promise(seed):
     model, policy, conditions, mishaps = schedule(seed)
     hurt = [mishap.slot for mishap in mishaps if mishap.role == "cohort"]
-    is_headless = len({m.slot for m in mishaps if m.role == "manager"}) == policy.managers
-    stage = simulate(model, policy, conditions, mishaps, seed, 30 if is_headless else 2000)
-    if not stage.outcomes:
-        assert is_headless, "the run hangs"
+    stage, outcome = play_out(model, policy, conditions, mishaps, seed)
+    if not outcome:
         return "headless"
-    (outcome,) = stage.outcomes
     assert not any(notice.detail for notice in stage.notices), "a node met an error"
     if outcome.round:
         model.check(outcome.round)
@@ -62,20 +50,12 @@ def check_promise(seed):
         # Without replacements, one death in the start of MPI ends all that start with it.
         assert len(set(hurt)) == policy.cohorts or min(m.at for m in mishaps) < 1.5
     else:
-        assert "Traceback" not in error
         assert len(hurt) >= policy.attempts, error
     return outcome.status
 
 
 @pytest.mark.parametrize("first", range(0, 2000, 500))
 def test_every_schedule_ends_in_the_true_outputs_or_a_reason(first):
-    endings = Counter()
-    for seed in range(first, first + 500):
-        try:
-            endings[check_promise(seed)] += 1
-        except Exception as error:
-            error.add_note(f"seed {seed}")
-            raise
-    print(endings)
+    endings = count_endings(check_promise, range(first, first + 500))
     assert endings["complete"] > 200
     assert endings["replanned"] > 40

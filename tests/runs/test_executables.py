@@ -1,7 +1,5 @@
 """Whole runs of a program that crashes, hangs and writes too little."""
 
-
-
 PROGRAM = """
 import os, signal, subprocess, sys
 import numpy as np

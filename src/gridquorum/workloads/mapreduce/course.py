@@ -82,8 +82,7 @@ class Quorum:
             self._strike(member, blamed, f"was cut short: {node} {reason}")
         elif reason:
             self._crew.say(f"{node} {reason}")
-        is_partner = (self._partners(other) for other in self._crew.roster.living("cohort"))
-        if any(member.unit in partners for partners in is_partner):
+        if any(member.unit in self._partners(other) for other in self._crew.roster.living()):
             self._cancel()
         if self._draft and self._draft.turn and self._draft.turn[0] is member:
             self._draft = None
@@ -101,9 +100,8 @@ class Quorum:
         self._maps.tick()
         self._awaited = []
         answered = len(self._maps.answered) + self._reduces.reduced
-        self._crew.emit(
-            Report(m.Progress(answered, len(self._setup.sizes) + self._setup.outputs, None))
-        )
+        needed = len(self._setup.sizes) + self._setup.outputs
+        self._crew.emit(Report(m.Progress(answered, needed, None)))
 
     def decide(self) -> None:
         if self._failure:

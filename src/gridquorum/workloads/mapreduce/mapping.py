@@ -20,6 +20,7 @@ __all__ = ["Maps"]
 
 # Opening a file costs about as much as reading this many bytes.
 _OVERHEAD_BYTES = 1 << 16
+# After a death, the nodes that have finished wait at least this many seconds for the others.
 _PATIENCE = 5.0
 
 
@@ -83,9 +84,8 @@ class Maps:
             self._stored.pop(attempt.task, None)
         # If the file itself is at fault, its other holders had better find that out now.
         for node in self._nodes.values():
-            if file in node.missing and (
-                node is self._nodes.get(member) or file not in self.answered
-            ):
+            is_due = node is self._nodes.get(member) or file not in self.answered
+            if is_due and file in node.missing:
                 node.queue.appendleft(file)
 
     def lose(self, member: Member) -> None:
@@ -198,26 +198,20 @@ class Maps:
             living = self._crew.roster.living("cohort")
             return sum(not self.blame.is_barred(member.unit.slot) for member in living)
 
-        self._replace(
-            lambda slot: not self.blame.is_barred(slot), max(self._setup.quorum - able(), 0)
-        )
+        short = max(self._setup.quorum - able(), 0)
+        self._replace(lambda slot: not self.blame.is_barred(slot), short)
         if not able():
             raise Insufficient
 
     def _assign(self, member: Member) -> None:
         node, crew = self._nodes[member], self._crew
         if self._orphans:
-            tasks, stored = (
-                self.pace.bundle(self._orphans, self._uncovered, lambda f: (f,)),
-                self._stored,
-            )
+            queue, wanted, stored = self._orphans, self._uncovered, self._stored
         elif not self.is_released:
-            tasks, stored = (
-                self.pace.bundle(node.queue, node.missing, lambda f: (f,)),
-                self._resumed,
-            )
+            queue, wanted, stored = node.queue, node.missing, self._resumed
         else:
             return
+        tasks = self.pace.bundle(queue, wanted, lambda file: (file,))
         # The built-in sort's values are its input, and as quickly made as read.
         is_kept = not self._setup.sorting
         attempts = [
