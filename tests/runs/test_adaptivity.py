@@ -19,14 +19,17 @@ def solve(grid, task):
     with open("calls.log", "a") as log:
         log.write(json.dumps({"level": grid.level, "rank": 0}) + "\\n")
     assert list(grid.level) not in task.options.get("refuses", [])
-    return screened.solve(grid, task)
+    u = screened.solve(grid, task)
+    return u.T.reshape(u.shape) if task.options.get("transposes") else u
 """
 
 
-def write(site, options=None, **tables):
+def write(site, options=None, exclude=(), **tables):
     shutil.copy(CHECKOUT / "apps" / "adaptive" / "screened.py", site.folder)
     (site.folder / "logged.py").write_text(LOGGED)
-    site.write(options, grid=GRID, solver={"use": "logged.py:solve"}, **tables)
+    site.write(
+        options, grid=GRID | {"exclude": exclude}, solver={"use": "logged.py:solve"}, **tables
+    )
 
 
 def finish(site, *arguments):
@@ -77,6 +80,19 @@ def test_growth_goes_on_after_deaths_and_round_a_grid_that_cannot_be_solved(site
     assert summary["lost"] == [[5, 3, 2]]
     assert (5, 3, 2) not in gq.load(site.output).coefficients
     assert error < 1e-4
+
+
+def test_growth_goes_round_an_excluded_level(site):
+    write(site, exclude=[[6, 2, 2]], adapt={"tolerance": 1e-4})
+    summary, error = finish(site)
+    assert (summary["status"], site.solves()[6, 2, 2]) == ("complete", 0)
+    assert error < 1e-4
+
+
+def test_transposed_data_is_found_before_the_scheme_has_grown_far(site):
+    write(site, {"transposes": True}, adapt={"tolerance": 1e-4})
+    assert "stored in another order" in site.run().summary["error"]
+    assert len(site.solves()) < 40
 
 
 @pytest.mark.parametrize(

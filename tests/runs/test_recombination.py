@@ -137,4 +137,16 @@ def test_intervals_so_long_that_recombination_blows_up_end_the_run(site):
     write(site, {"end_time": 4}, 50, {"use": "advection"}, grid={"max_level": [7, 7]})
     ending = site.run()
     assert ending.code == 1
-    assert "raise solver.intervals" in ending.summary["error"]
+    assert "use many more solver.intervals" in ending.summary["error"]
+
+
+def test_a_program_that_looks_for_its_restart_file_elsewhere_is_refused(site):
+    solver = {"use": "", "command": "python stepping.py {nx} {ny} last.raw {out}"}
+    solver |= {"format": "raw", "axes": ["y", "x"], "header": ["nx", "ny"], "restart": "lats.raw"}
+    write(site, solver=solver, grid={"max_level": [4, 4]})
+    assert "the program did not read lats.raw" in site.run().summary["error"]
+
+
+def test_a_wrong_value_that_a_grid_repeats_is_not_handed_on(site):
+    write(site, {"spike": [[5, 4], 2]})
+    assert "grid (5, 4) in interval 2 reaches far above" in site.run().summary["error"]

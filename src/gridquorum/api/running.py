@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pkgutil
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,14 +44,15 @@ def run(
     mode: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
-    inject: str = "",
+    inject: str | Sequence[str] | None = None,
 ) -> Result:
     """Run a job, or a job file, and return its result. The keywords are `gridquorum run`'s flags.
 
     Raises an `InputError` before anything starts, or a `RunError` if the run ends without a
     result within its budget.
     """
-    request = Request(Path(out), mode, resume, overwrite, inject)
+    faults = inject if isinstance(inject, str) else ",".join(inject or ())
+    request = Request(Path(out), mode, resume, overwrite, faults)
     summary = Run(job, request).execute(lambda event: None)
     if summary["status"] in ("failed", "stopped"):
         message = "\n".join(filter(None, [summary["error"], summary.get("solver_error")]))

@@ -71,7 +71,8 @@ def open_workspace(
         try:
             run = _resumed(folder, identity) if resume else None
             if output.exists() and not overwrite and not (run and is_result_of(output, run)):
-                raise _taken(output)
+                mend = "is of an earlier run: pass both --resume and --overwrite to replace it"
+                raise InputError(f"{output} {mend}") if run else _taken(output)
             run = run or _begin(folder, identity, overwrite, tell)
             shutil.rmtree(folder.scratch, ignore_errors=True)
             for path in (folder.answers, folder.leases, folder.logs, folder.scratch):

@@ -77,8 +77,13 @@ class Growth:
         if len(below) < 2 and sum(level) - sum(self._min) <= 2:
             return inf
         # The first step along an axis turns a value into a difference, so no ratio holds for it.
-        steps = [self.size(b) * self._ratios[a] for a, b in below if b[a] > self._min[a]]
+        steps = [self._at_least(b, a) * self._ratios[a] for a, b in below if b[a] > self._min[a]]
         return max(steps) if steps else min(self.size(b) for _, b in below) / 2
+
+    def _at_least(self, level: Level, axis: int) -> float:
+        """A measured size, unless it fell so steeply that two errors have probably cancelled."""
+        before = self.norms.get(_step(level, axis, -1), 0.0) * (level[axis] > self._min[axis] + 1)
+        return max(self.size(level), before * _FASTEST / 2)
 
     def _tail(self, level: Level) -> float:
         """All further steps in the directions in which the level leaves the downset."""

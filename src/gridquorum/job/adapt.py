@@ -47,6 +47,8 @@ def adapt_mistakes(table: AdaptTable, grid: GridTable, solver: SolverTable) -> I
         yield "adapt: it does not say when to stop; write a tolerance, a budget, or both"
     if solver.intervals > 1:
         yield "adapt: a scheme cannot grow between recombinations; remove solver.intervals"
+    if "full_weighting" in grid.basis:
+        yield "adapt: the error estimate is too low in the full_weighting basis; use another"
     limit, start = table.max_level, grid.max_level
     if not (isinstance(limit, tuple) and isinstance(start, tuple)):
         return

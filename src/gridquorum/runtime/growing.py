@@ -9,7 +9,7 @@ from gridquorum.runtime.crew import Crew
 from gridquorum.runtime.gathering import Gathering
 from gridquorum.runtime.journal import Survey
 from gridquorum.runtime.roster import Member
-from gridquorum.runtime.workload import Plan
+from gridquorum.runtime.workload import Insufficient, Plan
 
 __all__ = ["Growing", "GrowingPlan"]
 
@@ -24,7 +24,7 @@ class GrowingPlan(Plan, Protocol):
         """The answers that the reducers can tell something new from, and the recipe for that."""
 
     def learn(self, recipe: Any, reports: Sequence[Any]) -> None:
-        """Take the reducers' reports on a survey."""
+        """Take the reducers' reports on a survey. May raise `Insufficient`."""
 
     def grow(self, count: int, lost: Set[m.TaskId], cost: Callable[[m.TaskId], float]) -> bool:
         """Add about `count` tasks, unless the present ones should do, and say if it has."""
@@ -65,9 +65,11 @@ class Growing(Gathering):
             return
         survey.reports[message.unit.slot] = message.report
         if len(survey.reports) == self._policy.reducers:
-            self._growing.learn(
-                survey.recipe, [report for _, report in sorted(survey.reports.items())]
-            )
+            reports = [report for _, report in sorted(survey.reports.items())]
+            try:
+                self._growing.learn(survey.recipe, reports)
+            except Insufficient as error:
+                raise self._losses.failure(str(error)) from None
             self._survey, self._is_grown, self._has_learnt = None, False, True
 
     def _prepare_conclusion(self) -> bool:

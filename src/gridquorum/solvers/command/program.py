@@ -102,10 +102,12 @@ class Program:
     def _run(self, grid: Grid, task: Task, placement: Placement, values: dict[str, Any]) -> Path:
         """Run the program to a good end, and return its folder."""
         folders: list[Path] = []
+        watched: list[Path] = []
 
         def prepare(launcher: list[str]) -> Process:
             folders.append(claim_folder(task.folder))
-            self._restart.write(grid, task, self._in_folder(values, folders[-1]))
+            if self._restart.write(grid, task, self._in_folder(values, folders[-1])):
+                watched.append(folders[-1])
             return self._prepare(folders[-1], launcher, placement, values)
 
         try:
@@ -114,6 +116,9 @@ class Program:
             raise SolveError(f"the program could not be started: {error}") from None
         if status:
             raise SolveError(f"the program {describe_status(status)}\n{last_lines(folders[-1])}")
+        # Another host may tell of its reading only later.
+        if folders[-1] in watched and not placement.spans_hosts:
+            self._restart.confirm(folders[-1])
         return folders[-1]
 
     def _prepare(

@@ -12,11 +12,13 @@ from msgspec.structs import replace
 from gridquorum.errors import InputError
 from gridquorum.grids.adaptivity import Growth
 from gridquorum.grids.axes import Level
+from gridquorum.grids.convergence_chains import choose_chains
 from gridquorum.grids.estimate import corners
 from gridquorum.grids.formula import downset, maximal
 from gridquorum.grids.recovery import best_formula
 from gridquorum.grids.scheme import Scheme
 from gridquorum.runtime.workload import Insufficient, Verdict
+from gridquorum.workloads.combination.diagnosis import diagnose
 from gridquorum.workloads.combination.plan import GridPlan
 from gridquorum.workloads.combination.problem import Problem
 from gridquorum.workloads.combination.recipe import Recipe, Report
@@ -26,16 +28,16 @@ __all__ = ["AdaptivePlan"]
 
 # A large scheme grows by this part of its levels at a time, so that planning keeps up.
 _STRIDE = 0.05
-_MOST_LEVELS = 20_000
+_MOST_LEVELS, _FIRST_TEST = 20_000, 16
 # Growing ends when it could remove less than this part of the error.
 _NEGLIGIBLE = 0.02
 _ROUNDING = 1e-13
 _CAUSES = {
     "budget": "the budget is spent",
     "memory": "more grids would not fit in memory",
-    "limits": "adapt.max_level, a fixed time step, or an excluded or lost grid bars the way",
+    "limits": "adapt.max_level, a fixed time step or lost grids keep out the level {}",
     "rounding": "what is left is rounding",
-    "deadline": "the time is up",
+    "deadline": "the scheme was still growing",
 }
 
 
@@ -51,6 +53,8 @@ class AdaptivePlan(GridPlan):
         self._points = sum(map(self._size, self._growth.levels - self._excluded))
         self._can_solve, self._without = cache(self._has_cost), lru_cache(2)(self._left_out)
         self._stopped_by = "deadline"
+        self._next_test = _FIRST_TEST
+        self._barred: Level = ()
         self._answered: Set[Level] = frozenset()
 
     def tasks(self, lost: Set[Level]) -> list[Level]:
@@ -73,20 +77,29 @@ class AdaptivePlan(GridPlan):
         new = (self._growth.levels & answered) - self._growth.norms.keys()
         known = {own: each for own in new if answered >= (each := set(corners(own, self._least)))}
         recipe = Recipe({}, [], [], {level: level for level in known}, [])
-        return (sorted(set[Level]().union(*known.values())), recipe) if known else None
+        needed = set[Level]().union(*known.values())
+        # A wrong layout never converges, and would have the scheme grow for as long as it can.
+        if known and len(answered) >= self._next_test:
+            self._next_test = 2 * len(answered)
+            chains = choose_chains(answered, self._problem.axes)
+            recipe, needed = replace(recipe, chains=chains), set(answered)
+        return (sorted(needed), recipe) if known else None
 
     def learn(self, recipe: Recipe, reports: Sequence[Any]) -> None:
         read = msgspec.convert(reports, list[Report])
+        diagnosis = diagnose(self._problem, recipe.chains, read) if recipe.chains else None
+        if diagnosis and (refusal := diagnosis.refusal(self._faults)):
+            raise Insufficient(refusal)
         self._growth.learn({own: sum(r.differences[own] for r in read) for own in recipe.sources})
 
     def grow(self, count: int, lost: Set[Level], cost: Callable[[Level], float]) -> bool:
         growth, error = self._growth, self._error(self._growth, lost)
         self._stopped_by = self._reason_to_stop(error)
-        bars = (
-            {} if self._stopped_by else {own: self._bar(own, lost) for own in growth.candidates()}
-        )
+        if self._stopped_by:
+            return False
+        bars = {level: self._bar(level, lost) for level in growth.candidates()}
         free = [level for level, bar in bars.items() if not bar]
-        if bars and sum(map(growth.size, free)) < _NEGLIGIBLE * error and len(free) < len(bars):
+        if sum(map(growth.size, free)) < _NEGLIGIBLE * error and len(free) < len(bars):
             free = []
         free = [level for level in free if self._is_founded(level, lost)]
         free.sort(key=lambda level: (-growth.size(level) / cost(level), sum(level), level))
@@ -97,8 +110,9 @@ class AdaptivePlan(GridPlan):
                 error -= growth.size(level) if isfinite(error) else 0
         if len(growth.levels) > before:
             self._stopped_by = "deadline"
-        elif not self._stopped_by:
-            self._stopped_by = bars[max(bars, key=growth.size)] or "limits"
+        else:
+            self._barred = max(bars, key=growth.size)
+            self._stopped_by = bars[self._barred] or "limits"
         return len(growth.levels) > before
 
     def recipe(self, answered: Set[Level], lost: Set[Level]) -> Recipe:
@@ -130,6 +144,7 @@ class AdaptivePlan(GridPlan):
         summary = verdict.summary | {
             "error_estimate": error if isfinite(error) else None,
             "error_growth": growth,
+            "warnings": verdict.summary["warnings"] + self._oddities(),
             "adapt": {"levels": maximal(levels), "points": points, "stopped_by": stopped_by},
         }
         objection = verdict.objection or self._objection(error, growth, stopped_by)
@@ -145,7 +160,7 @@ class AdaptivePlan(GridPlan):
         if stopped_by == "tolerance":
             return ""
         if tolerance and stopped_by != "budget":
-            cause = _CAUSES.get(stopped_by, _CAUSES["deadline"])
+            cause = _CAUSES.get(stopped_by, _CAUSES["deadline"]).format(self._barred)
             return f"the estimated error is {error:.2g}, above adapt.tolerance, and {cause}"
         budget = self._faults.max_error_growth
         text = f"the error would grow {growth:.3g} times, and max_error_growth is {budget:g}"
@@ -166,12 +181,13 @@ class AdaptivePlan(GridPlan):
         return "rounding" if is_rounding else ""
 
     def _bar(self, level: Level, lost: Set[Level]) -> str:
-        """What keeps a level out. The scheme may grow round one lost grid, but not past a wall."""
+        """What keeps a level out. The scheme may grow round a missing grid, but not a wall."""
+        missing = lost | self._excluded
         is_walled = any(
-            own in lost and not lost.isdisjoint(self._growth.below(own))
+            own in missing and not missing.isdisjoint(self._growth.below(own))
             for own in self._growth.below(level)
         )
-        if is_walled or level in self._excluded or not self._can_solve(level):
+        if is_walled or not self._can_solve(level):
             return "limits"
         points = self._points + self._size(level)
         if points > (self._adapt.budget or inf):

@@ -11,21 +11,15 @@ from msgspec.structs import asdict, replace
 
 from gridquorum.grids.axes import Level
 from gridquorum.runtime.workload import Insufficient, Verdict
+from gridquorum.workloads.combination.drift import Drift
 from gridquorum.workloads.combination.notes import read_note
 from gridquorum.workloads.combination.plan import GridPlan
 from gridquorum.workloads.combination.problem import Problem
 from gridquorum.workloads.combination.recipe import Recipe
 from gridquorum.workloads.combination.setup import Setup
+from gridquorum.workloads.combination.sizes import ADVICE
 
 __all__ = ["IntervalPlan", "IntervalRecipe", "Setback"]
-
-_SAMPLING = 16
-# An interval's estimated error over the solution's size, and that over the first interval's.
-_UNSTABLE, _HARMLESS, _SUSPECT = 0.2, 1e-9, 30
-_ADVICE = (
-    "recombination amplifies whatever the grids move differently within an interval, "
-    "so raise solver.intervals, or give the solver some damping"
-)
 
 
 class Setback(msgspec.Struct, frozen=True, array_like=True):
@@ -51,7 +45,7 @@ class IntervalPlan(GridPlan):
         self._interval, self._is_replay = 0, False
         self._recipes = lru_cache(maxsize=4)(super().recipe)
         self._of_the_first: dict[str, Any] = {}
-        self._scatters: dict[int, float] = {}
+        self._drift = Drift(problem.solver.intervals)
         self._size = inf
 
     def at(self, interval: int, is_replay: bool) -> "IntervalPlan":
@@ -69,13 +63,17 @@ class IntervalPlan(GridPlan):
     def refusals(self, notes_by_level: Mapping[Level, Any], /) -> Mapping[Level, str]:
         notes = map(read_note, notes_by_level.values())
         self._size = max(note.mass / prod(note.shape) for note in notes) or inf
-        return {} if self._is_replay else super().refusals(notes_by_level)
+        if self._is_replay:
+            return {}
+        # Recombination would hand a wrong value on to every grid.
+        reason = f"reaches far above the other grids each time it is solved, {ADVICE}"
+        return super().refusals(notes_by_level) or dict.fromkeys(self._odd, reason)
 
     def recipe(self, answered: Set[Level], lost: Set[Level]) -> IntervalRecipe:
         whole = self._recipes(frozenset(answered), frozenset(lost))
         is_degraded = self._is_degraded(whole)
         # Measuring costs more than combining, so it is done only where it decides something.
-        is_measured = not self._is_replay and (is_degraded or self._is_last or self._is_sampled)
+        is_measured = not self._is_replay and (is_degraded or self._drift.is_due(self._interval))
         chains = whole.chains if self._interval == 0 and not self._is_replay else []
         lean = replace(whole, sources=whole.sources if is_measured else {}, chains=chains)
         setback = None if self._is_replay else Setback(self._interval, whole.lost, is_degraded)
@@ -85,18 +83,16 @@ class IntervalPlan(GridPlan):
         if not (recipe.sources or recipe.chains or recipe.lost or self._is_last) or self._is_replay:
             return Verdict({}, degraded=False, is_interim=True)
         verdict = super().judge(recipe, [report for report, _ in reports])
-        scatter = (verdict.summary["error_estimate"] or 0) / self._size
         if self._interval == 0:
             self._of_the_first.update({key: verdict.summary[key] for key in ("order", "warnings")})
-            self._scatters[0] = scatter
-        elif scatter > _UNSTABLE and self._faults.compare_grids:
-            raise Insufficient(f"{self._drift(scatter)}; {_ADVICE}")
+        doubt = self._drift.assess(self._interval, verdict.summary["error_estimate"], self._size)
+        if doubt and doubt.is_fault and self._faults.compare_grids:
+            raise Insufficient(doubt.text)
         if not self._is_last:
             return Verdict({}, verdict.degraded, verdict.objection, is_interim=True)
         setbacks = msgspec.convert(reports[0][1], list[Setback])
         summary = verdict.summary | self._of_the_first
-        if scatter > max(_SUSPECT * self._scatters.get(0, inf), _HARMLESS):
-            summary["warnings"] = [*summary["warnings"], f"{self._drift(scatter)}; {_ADVICE}"]
+        summary["warnings"] = summary["warnings"] + ([doubt.text] if doubt else [])
         summary |= {
             "lost": sorted({level for setback in setbacks for level in setback.lost}),
             "lost_in_interval": [(s.interval, level) for s in setbacks for level in s.lost],
@@ -105,15 +101,6 @@ class IntervalPlan(GridPlan):
             "interval_error_estimate": summary["error_estimate"],
         }
         return Verdict(summary, any(s.is_degraded for s in setbacks), verdict.objection)
-
-    def _drift(self, scatter: float) -> str:
-        text = f"in interval {self._interval} alone the grids drift apart by {scatter:.2%}"
-        return f"{text} of the solution's size"
-
-    @property
-    def _is_sampled(self) -> bool:
-        """Recombination can blow up on all grids alike, which only their differences show."""
-        return self._interval % _SAMPLING == 0
 
     @property
     def _is_last(self) -> bool:

@@ -36,6 +36,7 @@ class GridPlan:
         self._scheme = problem.scheme
         self._quality = Quality(problem.scheme, setup.faults)
         self._formula = lru_cache(maxsize=8)(self._choose)
+        self._odd: list[Level] = []
         # With all of the downset, each finished layer has a formula.
         self._grids = frozenset(self._scheme.solvable if setup.coarse_first else self._scheme.grids)
 
@@ -81,6 +82,7 @@ class GridPlan:
         return {own for each in fields for own in (*sizes.outliers(each), *sizes.blown_up(each))}
 
     def refusals(self, notes_by_level: Mapping[Level, Any], /) -> Mapping[Level, str]:
+        self._odd = sorted(self.outliers(notes_by_level))
         return self._misshapen(notes_by_level) or {
             level: f"{reason}{f' (in the field {name})' if name else ''}"
             for name, each in self._by_field(notes_by_level).items()
@@ -112,12 +114,17 @@ class GridPlan:
             "error_estimate": estimate,
             "error_growth": growth,
             "order": diagnosis.orders,
-            "warnings": [remark.text for remark in diagnosis.remarks],
+            "warnings": [remark.text for remark in diagnosis.remarks] + self._oddities(),
         }
         if read[0].value is not None:
             summary["value"] = read[0].value
         objection = self._quality.objection(recipe.formula, recipe.lost, growth)
         return Verdict(summary, self._is_degraded(recipe), objection)
+
+    def _oddities(self) -> list[str]:
+        named = ", ".join(map(str, self._odd))
+        text = f"these grids reached far above the others each time they were solved: {named}"
+        return [f"{text}; unless the solution has a narrow peak, they are wrong"] if named else []
 
     def _is_degraded(self, recipe: Recipe) -> bool:
         return bool(recipe.samples) or recipe.formula != self._formula(frozenset())[0]

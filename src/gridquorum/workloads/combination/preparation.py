@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from math import prod
 from pathlib import Path
 
 from msgspec.structs import asdict
@@ -39,6 +40,10 @@ class GridPreparation:
         if job.solver.command:
             coarsest = problem.grid(problem.scheme.min_level)
             problem.program(job.folder).check(coarsest, job.pool.ranks)
+        if job.adapt and job.adapt.budget:
+            start = sum(prod(problem.shape(level)) for level in problem.scheme.solvable)
+            if start > job.adapt.budget:
+                raise InputError(f"adapt.budget: the grids of [grid] alone have {start:,} points")
         self._timings = self._earlier_timings(len(problem.axes))
         # The reducers hold each value of the grids, and of the sparse grid that they make.
         values = max(len(job.solver.fields), 1) * max(len(job.solver.times), 1)
