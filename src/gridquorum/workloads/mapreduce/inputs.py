@@ -30,10 +30,12 @@ def find_inputs(patterns: str | tuple[str, ...], folder: Path, output: Path | No
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         matched = False
         for path in _matches(pattern, folder):
-            whole = os.path.normpath(folder / path)
+            # Plain text, since making a Path takes longer than the file system's answer.
+            written = path if path.startswith("/") else f"{folder}/{path}"
+            whole = os.path.normpath(written)
             if whole == own or whole.startswith(f"{own}.run/") or "/__pycache__/" in whole:
                 continue
-            if file := _examine(folder, path):
+            if file := _examine(written, path):
                 matched = True
                 found.setdefault(whole, file)
             if len(found) > MOST_FILES:
@@ -52,18 +54,17 @@ def _matches(pattern: str, folder: Path) -> Iterator[str]:
     if os.path.lexists(folder / pattern):  # A name may have brackets in it.
         pattern = glob.escape(pattern)
     # Unlike Path's, this glob takes absolute patterns and leaves out hidden files, as a shell does.
-    for path in glob.iglob(pattern, root_dir=folder, recursive=True):  # noqa: PTH207
-        yield str(Path(path))
+    return glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
 
 
-def _examine(folder: Path, path: str) -> Input | None:
+def _examine(written: str, path: str) -> Input | None:
     try:
-        status = (folder / path).stat()
+        status = os.stat(written)  # noqa: PTH116
     except OSError as error:
         raise InputError(f"mapreduce.inputs: {path} cannot be read: {error.strerror}") from None
     if stat.S_ISDIR(status.st_mode):
         return None
-    if not stat.S_ISREG(status.st_mode) or not os.access(folder / path, os.R_OK):
+    if not stat.S_ISREG(status.st_mode) or not os.access(written, os.R_OK):
         cause = "Permission denied" if stat.S_ISREG(status.st_mode) else "it is no regular file"
         raise InputError(f"mapreduce.inputs: {path} cannot be read: {cause}")
     return Input(path, status.st_size, status.st_mtime_ns)
