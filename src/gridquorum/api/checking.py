@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from gridquorum.api.checking_report import CheckReport, read_ending
+from gridquorum.api.given_job import as_job, naming_file
 from gridquorum.api.running import Request, Run
 from gridquorum.errors import InputError, RunError
 from gridquorum.grids.axes import Level
@@ -34,15 +35,12 @@ def check(job: Job | str | os.PathLike[str]) -> CheckReport:
     Raises an `InputError` if the job itself is wrong. What is wrong with its solver is reported.
     """
     started = time.time()
-    if not isinstance(job, Job | str | os.PathLike):
-        raise InputError(f"the job is a {type(job).__name__}: give a path, or gq.Job(**tables)")
-    whole = job if isinstance(job, Job) else Job.from_file(job)
+    whole = as_job(job)
     # Checking the options may import the user's code, beside which nothing is to be left.
     writes_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        return _check(whole, started)
-    except InputError as error:
-        raise error if isinstance(job, Job) else InputError(f"{job}: {error}") from None
+        with naming_file(job):
+            return _check(whole, started)
     finally:
         sys.dont_write_bytecode = writes_none
 

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from gridquorum.api.given_job import as_job, naming_file
 from gridquorum.api.launch import Launch
 from gridquorum.api.pool import fit_pool, resources
 from gridquorum.api.workspace import Workspace, open_workspace
-from gridquorum.errors import InputError, RunError
+from gridquorum.errors import RunError
 from gridquorum.fabric.front import Observer
 from gridquorum.fabric.launcher import UsersLauncher
 from gridquorum.job.adapt import AdaptTable
@@ -85,20 +86,16 @@ class Run:
 
     def __init__(self, job: Job | str | os.PathLike[str], request: Request) -> None:
         self._request, self._output = request, request.out.expanduser().absolute()
-        if not isinstance(job, Job | str | os.PathLike):
-            raise InputError(f"the job is a {type(job).__name__}: give a path, or gq.Job(**tables)")
-        self._job = job if isinstance(job, Job) else Job.from_file(job)
+        self._job = as_job(job)
         if request.mode:
             tables = self._job.tables()
             tables["pool"]["mode"] = request.mode
             self._job = Job(folder=self._job.folder, **tables)
-        try:
+        with naming_file(job):
             given = msgspec.structs.replace(resources(request.launcher), output=self._output)
             self._prepared = prepared = _prepare(self._job, given)
             tasks = prepared.tasks
             self._pool = fit_pool(prepared.pool, self._job.faults, len(tasks), request.launcher)
-        except InputError as error:
-            raise error if isinstance(job, Job) else InputError(f"{job}: {error}") from None
         self._faults = parse_faults(request.inject, tasks, self._pool.policy)
         self._identity = prepared.identity
         self.has_launched = False

@@ -62,10 +62,8 @@ class Exchange:
 
     def multicast(self, packet: Packet) -> None:
         """Send one packet to several cohorts. Over point-to-point links, each gets a copy."""
-        (label, values), self._parcels = (
-            (packet.piece.label, packet.piece.values),
-            self._parcels + 1,
-        )
+        label, values = packet.piece.label, packet.piece.values
+        self._parcels += 1
         for slot, length in packet.lengths.items():
             parcel = Parcel(self._unit, self._round, self._parcels, Piece(label, values[:length]))
             self._send(self._peers[slot], parcel)

@@ -67,9 +67,9 @@ class Orders:
         except Corrupt:
             seat.last_words("finds that its memory fails a checksum")
             raise
+        except Malformed as error:
+            return m.Failed(seat.unit, attempt, str(error), fatal=True, idle=True)
         except (Exception, SystemExit) as error:
-            if isinstance(error, Malformed):
-                return m.Failed(seat.unit, attempt, str(error), fatal=True, idle=True)
             if order.step == "reduce" or isinstance(error, SystemExit):
                 return m.Failed(seat.unit, attempt, describe(error), idle=True)
             return m.Failed(seat.unit, attempt, explain(error), fatal=True, idle=True)

@@ -75,8 +75,7 @@ class UsersFunctions:
     def reduce(self, output: int, inputs: Sequence[Values], at: int, progress: Progress) -> Values:
         values: Sequence[Value] = _Unread(inputs, at)
         if sum(each.table.item(at, SIZE) for each in inputs) <= self._setup.budget:
-            pairs = (each.read(at) for each in inputs)
-            values = [form.restore(data.copy() if form.text else data) for form, data in pairs]
+            values = [_value(each, at) for each in inputs]
         found = self._functions[1](output, values, self._task(output, None, progress))
         return _joined([_flattened(found, "what reduce_output returned")])
 
@@ -109,11 +108,15 @@ class _Unread(Sequence[Value]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return _Unread(self._inputs[index], self._at)
-        form, data = self._inputs[index].read(self._at)
-        value = form.restore(data.copy() if form.text else data)
+        value = _value(self._inputs[index], self._at)
         if isinstance(value, np.ndarray):
             value.flags.writeable = False  # A change would be gone at the next reading.
         return value
+
+
+def _value(values: Values, at: int) -> Value:
+    form, data = values.read(at)
+    return form.restore(data.copy() if form.text else data)
 
 
 def _loaded(table: MapReduceTable, name: str, parameters: list[str]) -> Callable[..., Any]:
